@@ -1,0 +1,56 @@
+"""A small PyTorch that is meant to be read. `import edugrad as torch` runs most tutorial code."""
+
+# ruff: noqa: F401  (this file only gathers names)
+
+from math import e, inf, nan, pi
+
+# autograd comes first: importing it brings in the Tensor and every operator, in an order that works.
+from edugrad import autograd, cuda, dtypes, random
+from edugrad._tensor import Tensor
+from edugrad.autograd.grad_mode import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+    no_grad,
+    set_grad_enabled,
+)
+from edugrad.backend import device
+from edugrad.dispatch import is_tensor
+from edugrad.dtypes import (
+    can_cast,
+    dtype,
+    finfo,
+    float32,
+    float64,
+    get_default_dtype,
+    iinfo,
+    int8,
+    int16,
+    int32,
+    int64,
+    promote_types,
+    result_type,
+    set_default_dtype,
+    uint8,
+)
+from edugrad.formats import contiguous_format, preserve_format, sparse_coo, strided
+from edugrad.functional import *  # noqa: F403
+from edugrad.ops.legacy import TYPES as _TYPES
+from edugrad.printing import set_printoptions
+from edugrad.random import (
+    Generator,
+    default_generator,
+    get_rng_state,
+    initial_seed,
+    manual_seed,
+    seed,
+    set_rng_state,
+)
+from edugrad.shapes import Size, broadcast_shapes
+
+__version__ = "0.1.0"
+
+bool, short, int, long, float, double = dtypes.bool_, int16, int32, int64, float32, float64
+BoolTensor, ByteTensor, IntTensor, LongTensor = _TYPES[bool], _TYPES[uint8], _TYPES[int], _TYPES[long]
+FloatTensor, DoubleTensor = _TYPES[float], _TYPES[double]

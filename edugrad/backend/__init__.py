@@ -1,0 +1,114 @@
+"""From a device to the module that makes its arrays: NumPy, CuPy, or the simulator.
+
+Kernels never name an array library. They ask `array_module(array)`, which by custom is called `xp`.
+"""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from edugrad.backend import cuda, sim
+from edugrad.backend.coo import CooArray
+from edugrad.backend.devices import CPU, DeviceLike, device
+from edugrad.errors import advice
+from edugrad.layout import Geometry
+
+Array = Any  # a NumPy, CuPy or simulated array
+
+_ON_HOST = (np.ndarray, np.generic, bool, int, float)
+
+
+def resolve(given: DeviceLike | None) -> device:
+    """The device that a `device=` argument names, once it is known to exist."""
+    where = CPU if given is None else device(given)
+    if where.type == "cpu":
+        return CPU
+    index = where.index or 0
+    (cuda if where.type == "cuda" else sim).require_device(index)
+    return device(where.type, index)
+
+
+def device_of(array: Array) -> device:
+    if isinstance(array, _ON_HOST):
+        return CPU
+    if isinstance(array, CooArray):
+        return device_of(array.values)
+    return array.device if isinstance(array, sim.SimArray) else device("cuda", array.device.id)
+
+
+def module_for(where: device) -> Any:
+    if where.type == "cpu":
+        return np
+    return cuda.cupy() if where.type == "cuda" else sim.SimModule(where)
+
+
+def array_module(array: Array) -> Any:
+    return np if type(array) is np.ndarray else module_for(device_of(array))
+
+
+def selected(where: device) -> AbstractContextManager[Any]:
+    """CuPy allocates and computes on the current GPU, so make `where` current."""
+    return cuda.cupy().cuda.Device(where.index) if where.type == "cuda" else nullcontext()
+
+
+def to_numpy(array: Array) -> np.ndarray[Any, Any]:
+    return np.asarray(array) if isinstance(array, _ON_HOST) else array.get(order="A")
+
+
+def move(array: Array, where: device) -> Array:
+    """The array itself if it is on that device already, or else a copy there."""
+    if device_of(array) == where:
+        return array
+    with selected(where):
+        return module_for(where).asarray(to_numpy(array))
+
+
+def common_device(arrays: list[Array]) -> device:
+    """The device on which an operator runs. Numbers and 0-d CPU arrays go anywhere."""
+    found = [device_of(array) for array in arrays]
+    binding = [
+        where for where, array in zip(found, arrays, strict=True) if where != CPU or getattr(array, "ndim", 0)
+    ]
+    for where in binding:
+        if where != binding[0]:
+            raise RuntimeError(
+                "Expected all tensors to be on the same device, "
+                f"but found at least two devices, {binding[0]} and {where}!"
+                + advice("Move one with x = x.to(device); to() returns a new tensor.", 3)
+            )
+    return binding[0] if binding else CPU
+
+
+def strided_view(storage: Array, geometry: Geometry) -> Array:
+    """An array that reads a flat buffer through a geometry. Array libraries count in bytes."""
+    shape, strides, offset = geometry
+    itemsize = storage.itemsize
+    byte_strides = tuple([stride * itemsize for stride in strides])
+    byte_offset = 0 if 0 in shape else offset * itemsize
+    if type(storage) is np.ndarray:
+        return np.ndarray(shape, storage.dtype, storage, byte_offset, byte_strides)
+    return array_module(storage).ndarray(shape, storage.dtype, storage.data + byte_offset, byte_strides)
+
+
+def flat_buffer(array: Array, length: int) -> Array:
+    """The `length` slots of memory that start at an array's first element."""
+    if array.flags.c_contiguous:
+        return array.reshape(-1)
+    if type(array) is np.ndarray:
+        return np.lib.stride_tricks.as_strided(array, (length,), (array.itemsize,))
+    return strided_view(array, Geometry((length,), (1,)))
+
+
+def address(array: Array) -> int:
+    return int(array.ctypes.data if type(array) is np.ndarray else array.data.ptr)
+
+
+def erf(array: Array) -> Array:
+    if device_of(array).type == "cuda":
+        return cuda.erf(array)
+    from scipy.special import erf  # slow to import, and seldom needed
+
+    return move(np.asarray(erf(to_numpy(array))), device_of(array))

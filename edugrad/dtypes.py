@@ -1,0 +1,189 @@
+"""Element types, and the rules that choose one when operands disagree."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+
+class Kind(IntEnum):
+    BOOL = 0
+    INTEGER = 1
+    FLOAT = 2
+
+
+class dtype:
+    """How the bytes of one element are read."""
+
+    def __init__(self, name: str, kind: Kind, title: str) -> None:
+        self.name = name
+        self.kind = kind
+        self.title = title  # what PyTorch's errors and legacy types call it: Long, LongTensor
+        self.numpy = np.dtype(name)
+        self.itemsize = self.numpy.itemsize
+        self.is_floating_point = kind is Kind.FLOAT
+
+    def __repr__(self) -> str:
+        return f"edugrad.{self.name}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_numpy, (self.numpy,)  # copies stay identical to the original
+
+
+bool_ = dtype("bool", Kind.BOOL, "Bool")
+uint8 = dtype("uint8", Kind.INTEGER, "Byte")
+int8 = dtype("int8", Kind.INTEGER, "Char")
+int16 = dtype("int16", Kind.INTEGER, "Short")
+int32 = dtype("int32", Kind.INTEGER, "Int")
+int64 = dtype("int64", Kind.INTEGER, "Long")
+float32 = dtype("float32", Kind.FLOAT, "Float")
+float64 = dtype("float64", Kind.FLOAT, "Double")
+
+ALL = (bool_, uint8, int8, int16, int32, int64, float32, float64)
+PYTHON_NUMBERS = (bool, int, float)
+NUMBERS = (*PYTHON_NUMBERS, np.bool_, np.integer, np.floating)
+
+_BY_NUMPY = {each.numpy: each for each in ALL}
+_default = float32
+
+
+def get_default_dtype() -> dtype:
+    return _default
+
+
+def set_default_dtype(d: dtype) -> None:
+    """Choose the dtype that Python floats and new tensors get."""
+    global _default
+    if not checked(d).is_floating_point:
+        raise TypeError(f"only floating-point types are supported as the default type, but got {d}")
+    _default = checked(d)
+
+
+def from_numpy(numpy_dtype: np.dtype[Any]) -> dtype:
+    try:
+        return _BY_NUMPY[numpy_dtype]
+    except KeyError:
+        raise TypeError(
+            f"can't convert np.ndarray of type numpy.{numpy_dtype.name}. "
+            f"The only supported types are: {', '.join(each.name for each in ALL)}, in native byte order"
+        ) from None
+
+
+def checked(given: object) -> dtype:
+    """The dtype that a `dtype=` argument asks for."""
+    if isinstance(given, dtype):
+        return given
+    if given in PYTHON_NUMBERS:
+        return (bool_, int64, float64)[PYTHON_NUMBERS.index(given)]
+    raise TypeError(f"argument 'dtype' must be edugrad.dtype, not {given!r}")
+
+
+def dtype_of(operand: Any) -> dtype:
+    """The dtype of a tensor or an array, or the one that a number gets."""
+    if isinstance(operand, bool | np.bool_):
+        return bool_
+    if isinstance(operand, int | np.integer):
+        return int64
+    if isinstance(operand, float | np.floating):
+        return _default
+    return operand.dtype if isinstance(operand.dtype, dtype) else from_numpy(operand.dtype)
+
+
+def promote_types(a: dtype, b: dtype) -> dtype:
+    """The higher kind wins outright. Within a kind, take the narrowest dtype that holds both."""
+    if a.kind != b.kind:
+        return a if a.kind > b.kind else b
+    return from_numpy(np.promote_types(a.numpy, b.numpy))
+
+
+def result_type(*operands: Any) -> dtype:
+    """The dtype in which an arithmetic operator combines these tensors and numbers."""
+    numbers = [x for x in operands if isinstance(x, NUMBERS)]
+    tensors = [x for x in operands if not isinstance(x, NUMBERS)]
+    ranks = [[t for t in tensors if t.ndim > 0], [t for t in tensors if t.ndim == 0], numbers]
+    result, *proposals = [reduce(promote_types, map(dtype_of, rank)) for rank in ranks if rank]
+    for proposal in proposals:
+        if proposal.kind > result.kind:  # a lower rank can raise the kind, never the width
+            result = proposal
+    return result
+
+
+def can_cast(from_: dtype, to: dtype) -> bool:
+    """Whether an in-place operator may store one dtype in the other."""
+    return from_.kind <= to.kind
+
+
+def promote(operands: list[Any], to_float: bool = False) -> list[Any]:
+    """Cast arrays and numbers to their result type, so that NumPy's own rules never decide."""
+    found = {x.dtype for x in operands if type(x) not in PYTHON_NUMBERS}
+    if len(found) == 1 and found.pop().kind == "f" and not isinstance(operands[0], NUMBERS):
+        return operands
+    common = result_type(*operands)
+    if to_float and not common.is_floating_point:
+        common = _default
+    return [
+        np.asarray(x).astype(common.numpy)[()]
+        if isinstance(x, NUMBERS)
+        else x.astype(common.numpy, copy=False)
+        for x in operands
+    ]
+
+
+def storable(value: Any, target: dtype) -> Any:
+    """One number as an element of `target`: fractions are cut off, but overflow is an error."""
+    if not isinstance(value, NUMBERS):
+        raise TypeError(f"expected a number or a Tensor, but got {type(value).__name__}")
+    if target.kind is Kind.INTEGER:
+        limits = np.iinfo(target.numpy)
+        fits = (limits.min or -limits.max) <= value <= limits.max  # small negatives wrap in uint8
+    else:
+        fits = target is not float32 or not _FLOAT32_MAX < abs(float(value)) < float("inf")
+    if not fits:
+        raise RuntimeError(f"value cannot be converted to type {target.name} without overflow: {value}")
+    return np.asarray(value).astype(target.numpy)[()]
+
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def require_floating(operator: str, found: dtype) -> None:
+    if not found.is_floating_point:
+        raise NotImplementedError(
+            f"\"{operator}\" not implemented for '{found.title}': it needs a floating point dtype"
+        )
+
+
+class finfo:
+    """The limits of a floating-point dtype."""
+
+    def __init__(self, type: dtype | None = None) -> None:
+        chosen = _default if type is None else checked(type)
+        if not chosen.is_floating_point:
+            raise TypeError(f"finfo() requires a floating point input type, but got {chosen}. Use iinfo")
+        limits = np.finfo(chosen.numpy)
+        self.resolution = 10.0**-limits.precision
+        self.min, self.max, self.eps = float(limits.min), float(limits.max), float(limits.eps)
+        self.smallest_normal = self.tiny = float(limits.tiny)
+        self.bits, self.dtype = limits.bits, chosen.name
+
+    def __repr__(self) -> str:
+        limits = ", ".join(
+            f"{name}={value:g}" for name, value in vars(self).items() if isinstance(value, float)
+        )
+        return f"finfo({limits}, dtype={self.dtype})"
+
+
+class iinfo:
+    """The limits of an integer dtype."""
+
+    def __init__(self, type: dtype) -> None:
+        if checked(type).kind is not Kind.INTEGER:
+            raise TypeError(f"iinfo() requires an integer input type, but got {type}. Use finfo")
+        limits = np.iinfo(checked(type).numpy)
+        self.min, self.max, self.bits, self.dtype = limits.min, limits.max, limits.bits, limits.dtype.name
+
+    def __repr__(self) -> str:
+        return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"

@@ -1,0 +1,33 @@
+"""Settings that change how operators run. Each thread has its own."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from edugrad.observers import Observer
+
+
+class Modes(threading.local):
+    """A new thread starts from these defaults, whatever the thread that started it has set."""
+
+    grad_enabled = True
+    inference = False
+    observers: tuple[Observer, ...] = ()
+
+
+modes = Modes()
+
+
+@contextmanager
+def override(**settings: object) -> Iterator[None]:
+    """Change some modes for the length of a block, and put them back however the block ends."""
+    previous = {name: getattr(modes, name) for name in settings}
+    try:
+        vars(modes).update(settings)
+        yield
+    finally:
+        vars(modes).update(previous)

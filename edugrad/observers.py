@@ -1,0 +1,67 @@
+"""The one way to watch the dispatcher and the engine at work."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from edugrad.modes import modes, override
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+    from edugrad.autograd.graph import Node
+    from edugrad.ops.op import Op
+
+
+@dataclass(frozen=True)
+class OperatorCall:
+    """One trip through the dispatcher."""
+
+    op: type[Op]
+    inputs: tuple[Any, ...]
+    options: dict[str, Any]
+    outputs: tuple[Tensor, ...]
+    seconds: float
+    in_place: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.op.name + "_" * self.in_place
+
+
+class Observer:
+    """Subclass this, override the events that you need, and use an instance as a `with` block.
+
+    An observer sees its own thread only. What it does inside an event is neither recorded nor observed.
+    """
+
+    def operator_called(self, call: OperatorCall) -> None:
+        """An operator ran. Backward rules are written with operators, so they arrive here too."""
+
+    def backward_started(
+        self, waiting_for: Mapping[Node, int], arrived: Mapping[Node, Sequence[Tensor | None]]
+    ) -> None:
+        """A backward pass begins. These are the engine's own tables, and they change as it runs."""
+
+    def node_started(self, node: Node, incoming: Sequence[Tensor | None]) -> None:
+        """A node is about to run, with one gradient for each output of its operator."""
+
+    def node_finished(self, node: Node, outgoing: Sequence[Tensor | None]) -> None:
+        """A node has run, been freed, and had its gradients delivered along `next_functions`."""
+
+    def backward_finished(self) -> None:
+        """The backward pass is over, by success or by error."""
+
+    def __enter__(self) -> Self:
+        modes.observers = (*modes.observers, self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        modes.observers = tuple(each for each in modes.observers if each is not self)
+
+
+def notify(event: str, *arguments: object) -> None:
+    for observer in modes.observers:
+        with override(observers=(), grad_enabled=False):
+            getattr(observer, event)(*arguments)

@@ -1,0 +1,63 @@
+"""PyTorch's conventions for arguments, kept out of the operators' way."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from edugrad.dispatch import is_tensor
+from edugrad.errors import refuse_unsupported
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
+
+
+def numpy_keywords(function: Callable[P, R]) -> Callable[P, R]:
+    """Accept `axis=` for `dim=` and `keepdims=` for `keepdim=`."""
+
+    @functools.wraps(function)
+    def renamed(*args: Any, **kwargs: Any) -> R:
+        for alias in _NUMPY_KEYWORDS.keys() & kwargs.keys():
+            if _NUMPY_KEYWORDS[alias] in kwargs:
+                raise TypeError(f"{function.__name__}() got both '{alias}' and '{_NUMPY_KEYWORDS[alias]}'")
+            kwargs[_NUMPY_KEYWORDS[alias]] = kwargs.pop(alias)
+        return function(*args, **kwargs)
+
+    return renamed
+
+
+def exported(function: Callable[P, R], takes_tensor: bool = True) -> Callable[P, R]:
+    """The form `edugrad.f(x)`. Unlike the method `x.f()`, it can be given something that is no tensor."""
+
+    @functools.wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> R:
+        if "out" in kwargs:
+            refuse_unsupported(function.__name__, out=kwargs.pop("out"))
+        if takes_tensor and args:
+            require_tensor(function.__name__, "input", args[0])
+        return function(*args, **kwargs)
+
+    return checked
+
+
+def require_tensor(function: str, argument: str, value: object) -> None:
+    if not is_tensor(value):
+        raise TypeError(f"{function}(): argument '{argument}' must be Tensor, not {type(value).__name__}")
+
+
+def require_tensors(function: str, tensors: Sequence[Tensor]) -> None:
+    if not isinstance(tensors, tuple | list):
+        raise TypeError(
+            f"{function}(): argument 'tensors' must be tuple of Tensors, not {type(tensors).__name__}"
+        )
+    for position, each in enumerate(tensors):
+        if not is_tensor(each):
+            raise TypeError(
+                f"expected Tensor as element {position} in argument 0, but got {type(each).__name__}"
+            )

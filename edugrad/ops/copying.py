@@ -1,0 +1,187 @@
+"""Copies: into new storage, to another dtype or device, and into an existing tensor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from edugrad import backend, dtypes, layout
+from edugrad.autograd.graph import Node
+from edugrad.backend import Array, DeviceLike
+from edugrad.dispatch import call, is_tensor
+from edugrad.formats import MemoryFormat, contiguous_format, preserve_format
+from edugrad.inplace import call_in_place
+from edugrad.ops.op import (
+    Grads,
+    Number,
+    Op,
+    Operand,
+    Overwrite,
+    zero_gradient,
+)
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+class Clone(Op):
+    memory_order = "K"
+
+    @staticmethod
+    def forward(a: Array, contiguous: bool) -> Array:
+        return a.copy(order="C") if contiguous else _copy_in_order(a, a.dtype)
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor, contiguous: bool) -> Tensor:
+        return grad
+
+
+class ToCopy(Op):
+    memory_order = "K"
+
+    @staticmethod
+    def forward(a: Array, dtype: dtypes.dtype, device: backend.device) -> Array:
+        return backend.move(_copy_in_order(a, dtype.numpy), device)
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor, dtype: dtypes.dtype, device: backend.device) -> Tensor:
+        return grad  # the engine gives every gradient its input's dtype and device
+
+
+class Pin(Op):
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return backend.cuda.pinned_copy(a)
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor) -> Tensor:
+        return grad
+
+
+class Copy(Overwrite):
+    node_name = "CopyBackwards"
+    broadcasts = True
+
+    @staticmethod
+    def forward_in_place(target: Array, source: Array) -> None:
+        target[...] = source
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor) -> Grads:
+        return grad.new_zeros(grad.shape) if node.wants(0) else None, grad
+
+
+class FillTensor(Copy):
+    node_name = "FillBackward3"
+    may_overlap = True
+
+
+class Fill(Overwrite):
+    node_name = "FillBackward2"
+    may_overlap = True
+    backward = staticmethod(zero_gradient)
+
+    @staticmethod
+    def forward_in_place(target: Array, value: Number) -> None:
+        target[...] = dtypes.storable(value, dtypes.dtype_of(target))
+
+
+class Zero(Fill):
+    pass
+
+
+def _copy_in_order(a: Array, numpy_dtype: Any) -> Array:
+    if 0 not in a.strides:
+        return a.astype(numpy_dtype, order="K")
+    # NumPy would make an expanded dimension the fastest. PyTorch leaves it in its place.
+    slots = [dim for dim, stride in enumerate(a.strides) if stride]
+    moved = dict(zip(slots, sorted(slots, key=lambda dim: -a.strides[dim]), strict=True))
+    order = [moved.get(dim, dim) for dim in range(a.ndim)]
+    return (
+        a.transpose(order)
+        .astype(numpy_dtype, order="C")
+        .transpose([order.index(dim) for dim in range(a.ndim)])
+    )
+
+
+def clone(input: Tensor, *, memory_format: MemoryFormat = preserve_format) -> Tensor:
+    return call(Clone, input, contiguous=memory_format is contiguous_format)
+
+
+def contiguous(input: Tensor, memory_format: MemoryFormat = contiguous_format) -> Tensor:
+    """The tensor itself if it is contiguous, and otherwise a copy that is."""
+    return input if input.is_contiguous() else call(Clone, input, contiguous=True)
+
+
+def clone_like(input: Tensor, model: Tensor) -> Tensor:
+    """A copy whose strides are in the same order as `model`'s."""
+    if model._array.flags.c_contiguous or not layout.is_dense(model._geometry):
+        return call(Clone, input, contiguous=True)
+    return input.new_empty_strided(model.shape, model.stride()).copy_(input)
+
+
+def to(
+    input: Tensor,
+    *targets: Any,
+    dtype: dtypes.dtype | None = None,
+    device: DeviceLike | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: MemoryFormat = preserve_format,
+) -> Tensor:
+    """The tensor itself if it has this dtype and device already, and otherwise a copy that has."""
+    dtype, device = read_targets(targets, dtype, device)
+    copy = copy or [flag for flag in targets if isinstance(flag, bool)][1:] == [True]  # after non_blocking
+    dtype = input.dtype if dtype is None else dtypes.checked(dtype)
+    device = input.device if device is None else backend.resolve(device)
+    if copy or dtype is not input.dtype or device != input.device:
+        input = call(ToCopy, input, dtype=dtype, device=device)
+    return contiguous(input) if memory_format is contiguous_format else input
+
+
+def read_targets(targets: tuple[Any, ...], dtype: Any, device: Any) -> tuple[Any, Any]:
+    """`to` takes a device, a dtype, both, or a tensor that has them."""
+    for target in targets:
+        if is_tensor(target):
+            dtype, device = target.dtype, target.device
+        elif isinstance(target, dtypes.dtype | type):
+            dtype = dtypes.checked(target)
+        elif isinstance(target, backend.device | str) or type(target) is int:
+            device = target
+        elif target is not None and not isinstance(target, bool):
+            raise TypeError(
+                f"to() received an invalid combination of arguments: {target!r} is no dtype, device or tensor"
+            )
+    return dtype, device
+
+
+def pin_memory(input: Tensor) -> Tensor:
+    """A copy in memory that a GPU can read by itself."""
+    if input.device.type != "cpu":
+        raise RuntimeError(f"cannot pin '{input.type()}': only dense CPU tensors can be pinned")
+    return input if is_pinned(input) else call(Pin, input)
+
+
+def is_pinned(input: Tensor) -> bool:
+    return backend.cuda.is_pinned(input._array)
+
+
+def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
+    """Broadcast `src` into this tensor, converting its dtype and device."""
+    if not is_tensor(src):
+        return fill_(input, src)
+    return call_in_place(Copy, input, src if src.device == input.device else src.to(input.device))
+
+
+def fill_(input: Tensor, value: Operand) -> Tensor:
+    if not is_tensor(value):
+        return call_in_place(Fill, input, value=value)
+    if value.ndim:
+        raise RuntimeError(
+            f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions."
+        )
+    shares_memory = value._storage is not None and value._storage is input._storage
+    return call_in_place(FillTensor, input, value.to(input.device, copy=shares_memory))
+
+
+def zero_(input: Tensor) -> Tensor:
+    return call_in_place(Zero, input, value=0)

@@ -1,0 +1,236 @@
+"""Making tensors: from data, filled with one value, or counting."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+import numpy as np
+
+from edugrad import backend, dtypes
+from edugrad.backend import Array, DeviceLike
+from edugrad.dispatch import is_tensor, wrap
+from edugrad.errors import advice, refuse_unsupported
+from edugrad.formats import Layout, MemoryFormat, contiguous_format, strided
+from edugrad.layout import Geometry, extent
+from edugrad.ops.nested import read_nested
+from edugrad.ops.op import Number, Operand
+from edugrad.shapes import integers
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every function here takes."""
+
+    dtype: dtypes.dtype | None
+    device: DeviceLike | None
+    layout: Layout | None
+    requires_grad: bool
+    pin_memory: bool
+
+
+def finish(
+    array: Array,
+    *,
+    dtype: dtypes.dtype | None = None,
+    device: DeviceLike | None = None,
+    layout: Layout | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Make a leaf out of an array that nobody else holds."""
+    refuse_unsupported("tensor", layout=layout not in (None, strided))
+    if dtype is not None:
+        array = array.astype(dtypes.checked(dtype).numpy, copy=False)
+    made = wrap(array if device is None else backend.move(array, backend.resolve(device)))
+    made = made.pin_memory() if pin_memory else made
+    return made.requires_grad_() if requires_grad else made
+
+
+def chosen_dtype(options: Options, default: dtypes.dtype | None = None) -> dtypes.dtype:
+    return dtypes.checked(options.get("dtype") or default or dtypes.get_default_dtype())
+
+
+def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
+    """Always a copy, with no history. The dtype comes from the data unless you give one."""
+    if is_tensor(data):
+        warnings.warn("To copy construct from a tensor, write source.detach().clone()", stacklevel=3)
+        return finish(data.detach().clone()._array, **options)
+    if isinstance(data, np.ndarray):
+        if options.get("dtype") is None or data.dtype.kind not in "biuf":
+            dtypes.from_numpy(data.dtype)  # raises for strings, objects and the like
+        return finish(np.array(data, order="K"), **options)
+    return finish(read_nested(data, chosen_dtype(options) if options.get("dtype") else None), **options)
+
+
+def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
+    """Never a copy: the tensor and the array share their memory."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
+    dtypes.from_numpy(ndarray.dtype)
+    if min(ndarray.strides, default=0) < 0:
+        raise ValueError(
+            f"The array's strides are {ndarray.strides}, and tensors with negative strides are not supported."
+            + advice("Pass array.copy().", 2)
+        )
+    if any(stride % ndarray.itemsize for stride in ndarray.strides):
+        raise ValueError(
+            f"given numpy array strides {ndarray.strides} not a multiple of the element byte size"
+        )
+    if not ndarray.flags.writeable:
+        warnings.warn(
+            "The given NumPy array is not writable, so this tensor cannot be written to", stacklevel=3
+        )
+    return wrap(ndarray.view(np.ndarray))  # our own header, in case the caller reshapes theirs
+
+
+def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: DeviceLike | None = None) -> Tensor:
+    """A copy only when there is no other way."""
+    if isinstance(data, np.ndarray):
+        data = from_numpy(data)
+    return (
+        data.to(dtype=dtype, device=device) if is_tensor(data) else tensor(data, dtype=dtype, device=device)
+    )
+
+
+def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    if not sizes and size is None:
+        raise TypeError("a size is missing: pass () for a 0-d tensor")
+    shape, where = integers(sizes if size is None else size), backend.resolve(options.get("device"))
+    if min(shape, default=0) < 0:
+        raise RuntimeError(
+            f"Trying to create tensor with negative dimension: sizes must be non-negative, got {list(shape)}"
+        )
+    with backend.selected(where):
+        return finish(backend.module_for(where).zeros(shape, chosen_dtype(options).numpy), **options)
+
+
+def empty(
+    *sizes: Any,
+    size: Sequence[int] | None = None,
+    memory_format: MemoryFormat | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Promises nothing about the values."""
+    return zeros(*sizes, size=size, **options)
+
+
+def ones(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    return _filled(zeros(*sizes, size=size, **options), 1)
+
+
+def full(size: Sequence[int], fill_value: Operand, **options: Unpack[Options]) -> Tensor:
+    value = _number(fill_value)
+    options["dtype"] = chosen_dtype(options, dtypes.dtype_of(value))
+    return _filled(zeros(size, **options), value)
+
+
+def _filled(fresh: Tensor, value: Operand) -> Tensor:
+    """Writes behind the dispatcher's back, since a new tensor is at version 0."""
+    with backend.selected(fresh.device):
+        fresh._array[...] = dtypes.storable(_number(value), fresh.dtype)
+    return fresh
+
+
+def _number(value: Any) -> Number:
+    number = value.item() if is_tensor(value) else value
+    if not isinstance(number, dtypes.NUMBERS):
+        raise TypeError(f"expected a number, but got {type(number).__name__}")
+    return number.item() if isinstance(number, np.generic) else number
+
+
+def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+    matrix = zeros(n, n if m is None else m, **options)
+    _filled(matrix.detach().diagonal(), 1)
+    return matrix
+
+
+def arange(
+    start: Operand = 0, end: Operand | None = None, step: Operand = 1, **options: Unpack[Options]
+) -> Tensor:
+    """Like `range`, and for floats too."""
+    first, last, stride = map(_number, (0, start, step) if end is None else (start, end, step))
+    if stride == 0:
+        raise RuntimeError("step must be nonzero")
+    if not (math.isfinite(first) and math.isfinite(last)):
+        raise RuntimeError(f"unsupported range: {first} -> {last}")
+    if (last - first) * stride < 0:
+        raise RuntimeError(
+            f"upper bound and lower bound inconsistent with step sign: {first} to {last} by {stride}"
+        )
+    options["dtype"] = dtype = chosen_dtype(options, dtypes.result_type(0, first, last, stride))
+    if dtype is dtypes.int64 and int(stride):
+        return finish(np.arange(int(first), int(last), int(stride)), **options)
+    return finish(first + stride * np.arange(math.ceil((last - first) / stride)), **options)
+
+
+def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options]) -> Tensor:
+    if steps < 0:
+        raise RuntimeError(f"number of steps must be non-negative, but got {steps}")
+    options["dtype"] = dtype = chosen_dtype(options)
+    ends = [_number(each) if dtype.is_floating_point else int(each) for each in (start, end)]
+    return finish(np.linspace(ends[0], ends[1], steps), **options)
+
+
+def inherit(model: Tensor, options: Options) -> Options:
+    """A model lends its dtype and device, but never `requires_grad`."""
+    return {
+        **options,
+        "dtype": options.get("dtype") or model.dtype,
+        "device": options.get("device") or model.device,
+    }
+
+
+def zeros_like(
+    input: Tensor, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]
+) -> Tensor:
+    if memory_format is contiguous_format or input.is_sparse or input.is_contiguous():
+        return zeros(input.shape, **inherit(input, options))
+    return _filled(
+        finish(input.detach().clone()._array, **options), 0
+    )  # a clone keeps the order of the strides
+
+
+def ones_like(
+    input: Tensor, *, memory_format: MemoryFormat | None = None, **options: Unpack[Options]
+) -> Tensor:
+    return full_like(input, 1, memory_format=memory_format, **options)
+
+
+def full_like(
+    input: Tensor,
+    fill_value: Operand,
+    *,
+    memory_format: MemoryFormat | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    return _filled(zeros_like(input, memory_format=memory_format, **options), fill_value)
+
+
+def new_zeros(
+    input: Tensor, *sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]
+) -> Tensor:
+    return zeros(*sizes, size=size, **inherit(input, options))
+
+
+def new_ones(
+    input: Tensor, *sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]
+) -> Tensor:
+    return ones(*sizes, size=size, **inherit(input, options))
+
+
+def new_full(input: Tensor, size: Sequence[int], fill_value: Operand, **options: Unpack[Options]) -> Tensor:
+    return full(size, fill_value, **inherit(input, options))
+
+
+def new_tensor(input: Tensor, data: Any, **options: Unpack[Options]) -> Tensor:
+    return tensor(data, **inherit(input, options))
+
+
+def new_empty_strided(input: Tensor, size: Sequence[int], stride: Sequence[int]) -> Tensor:
+    geometry = Geometry(integers(size), integers(stride))
+    return new_zeros(input, extent(geometry)).as_strided(*geometry).detach()

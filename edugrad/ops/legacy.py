@@ -1,0 +1,56 @@
+"""PyTorch's older spellings: `FloatTensor`, `LongTensor` and `x.type()`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from edugrad import dtypes
+from edugrad.dispatch import is_tensor
+from edugrad.ops import creation
+from edugrad.shapes import Size
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+def construct(arguments: tuple[Any, ...], dtype: dtypes.dtype) -> Tensor:
+    """Bare integers are sizes, and anything else is data."""
+    if all(isinstance(each, int) for each in arguments):
+        return creation.zeros(arguments or (0,), dtype=dtype)
+    if len(arguments) > 1 or isinstance(arguments[0], float):
+        raise TypeError(
+            f"new(): data must be a sequence (got {type(arguments[0]).__name__}). Use edugrad.tensor()"
+        )
+    (data,) = arguments
+    return (
+        creation.zeros(data, dtype=dtype) if isinstance(data, Size) else creation.as_tensor(data, dtype=dtype)
+    )
+
+
+class TensorType(type):
+    """Calling one makes a plain Tensor, and `isinstance` asks about the dtype."""
+
+    dtype: dtypes.dtype
+
+    def __call__(cls, *arguments: Any) -> Tensor:
+        return construct(arguments, cls.dtype)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return is_tensor(instance) and instance.dtype is cls.dtype and instance.device.type == "cpu"
+
+
+TYPES = {d: TensorType(f"{d.title}Tensor", (), {"dtype": d, "__module__": "edugrad"}) for d in dtypes.ALL}
+
+
+def type_of(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """With no argument, the name of the tensor's type. With one, a cast."""
+    if dtype is None:
+        place = "" if input.device.type == "cpu" else f"{input.device.type}."
+        return f"edugrad.{place}{input.dtype.title}Tensor"
+    for each, kind in TYPES.items():
+        if dtype is kind or dtype in (f"edugrad.{kind.__name__}", f"torch.{kind.__name__}"):
+            return input.to("cpu", each)
+    if isinstance(dtype, str):
+        raise ValueError(f"invalid type: {dtype!r}")
+    means_default = isinstance(dtype, type) and isinstance(input, dtype)  # x.type(Tensor)
+    return input.to(dtype=dtypes.get_default_dtype() if means_default else dtype)

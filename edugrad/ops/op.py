@@ -1,0 +1,111 @@
+"""What an operator is, and its few families."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+
+from edugrad import dtypes
+from edugrad.autograd.graph import OpNode
+from edugrad.backend import Array
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+Number: TypeAlias = bool | int | float
+Operand: TypeAlias = "Tensor | Number"
+Grads: TypeAlias = "tuple[Tensor | None, ...]"
+
+
+class Op:
+    """`forward` computes on arrays. `backward` turns the output's gradient into one for each input.
+
+    `backward` is written with tensor operators, so it can be differentiated in its turn.
+    Both receive the keyword options that were given to `dispatch.call`.
+    """
+
+    forward: ClassVar[Callable[..., Any]]
+    backward: ClassVar[Callable[..., Any]]
+    forward_in_place: ClassVar[Callable[..., Any] | None] = (
+        None  # a short cut that writes into its first array
+    )
+
+    needs: ClassVar[tuple[tuple[int, ...], ...]] = ()  # for each input, the inputs that its gradient needs
+    needs_output: ClassVar[bool] = False
+    differentiable_inputs: ClassVar[int | None] = (
+        None  # if set, later inputs are indices or masks: always saved
+    )
+
+    broadcasts: ClassVar[bool] = False
+    memory_order: ClassVar[Literal["C", "K"]] = "C"  # the result is contiguous, or keeps its inputs' order
+    may_overlap: ClassVar[bool] = False  # may write to an expanded tensor
+    is_view: ClassVar[bool] = False
+    tracks_base: ClassVar[bool] = True
+
+    node_name: ClassVar[str]  # set it where PyTorch's is not the class's name and "Backward0"
+    node_type: ClassVar[type[OpNode]]
+    name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        node_name = vars(cls).get("node_name", f"{cls.__name__}Backward0")
+        cls.node_type = type(node_name, (OpNode,), {"op": cls})
+        cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", node_name.partition("Backward")[0]).lower()
+
+    @staticmethod
+    def promote(arrays: list[Array]) -> list[Array]:
+        return arrays
+
+    @classmethod
+    def sparse_forward(cls, *arrays: Array, **options: Any) -> Array:
+        raise NotImplementedError(
+            f"Could not run '{cls.name}' with arguments from the 'SparseCPU' backend: "
+            "edugrad has no sparse kernel for it. Call to_dense() first"
+        )
+
+    @classmethod
+    def input_name(cls, index: int) -> str:
+        """What `forward` calls one of its inputs."""
+        kernel: Any = cls.forward_in_place if issubclass(cls, Overwrite) else cls.forward
+        parameters = inspect.signature(kernel).parameters.values()
+        names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+        return names[index] if index < len(names) else f"input {index}"
+
+
+class Pointwise(Op):
+    """Works element by element, on operands that are broadcast and promoted to one dtype."""
+
+    broadcasts = True
+    memory_order = "K"
+    promote = staticmethod(dtypes.promote)
+
+
+class FloatPointwise(Pointwise):
+    """Gives a float even for integers, as `1 / 2` and `exp(1)` do."""
+
+    @staticmethod
+    def promote(arrays: list[Array]) -> list[Array]:
+        return dtypes.promote(arrays, to_float=True)
+
+
+class ViewOp(Op):
+    """Moves no data: `forward` takes a `Geometry` and returns another."""
+
+    is_view = True
+
+
+class Overwrite(Op):
+    """Replaces some elements. It defines `forward_in_place`, and the out-of-place form works on a copy."""
+
+    @classmethod
+    def forward(cls, target: Array, *others: Array, **options: Any) -> Array:
+        assert cls.forward_in_place is not None
+        result = target.copy(order=cls.memory_order)
+        cls.forward_in_place(result, *others, **options)
+        return result
+
+
+def zero_gradient(node: OpNode, grad: Tensor, **options: Any) -> Grads:
+    """The backward rule of an operator whose result is flat in its inputs, or ignores them."""
+    return (grad.new_zeros(grad.shape),) * len(node.next_functions)

@@ -1,0 +1,361 @@
+"""Arithmetic and the everyday functions, element by element."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING
+
+from edugrad import dtypes
+from edugrad.autograd.graph import Node, OpNode
+from edugrad.backend import Array, array_module
+from edugrad.dispatch import call, is_tensor
+from edugrad.errors import advice
+from edugrad.inplace import call_in_place
+from edugrad.ops import rounding
+from edugrad.ops.op import FloatPointwise, Grads, Number, Op, Operand, Pointwise
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+class Add(Pointwise):
+    forward_in_place = operator.iadd
+
+    @staticmethod
+    def forward(a: Array, b: Array) -> Array:
+        return a + b
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor) -> Grads:
+        return grad, grad
+
+
+class Sub(Pointwise):
+    forward_in_place = operator.isub
+
+    @staticmethod
+    def forward(a: Array, b: Array) -> Array:
+        return a - b
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor) -> Grads:
+        return grad, -grad if node.wants(1) else None
+
+
+class Rsub(Pointwise):
+    node_name = "RsubBackward1"
+
+    @staticmethod
+    def forward(a: Array, number: Number) -> Array:
+        a, number = dtypes.promote([a, number])
+        return number - a
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor, number: Number) -> Tensor:
+        return -grad
+
+
+class Mul(Pointwise):
+    needs = ((1,), (0,))  # each input's gradient needs the other input
+    forward_in_place = operator.imul
+
+    @staticmethod
+    def forward(a: Array, b: Array) -> Array:
+        return a * b
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Grads:
+        a, b = node.saved_inputs
+        return grad * b if node.wants(0) else None, grad * a if node.wants(1) else None
+
+
+class Div(FloatPointwise):
+    needs = ((1,), (0, 1))
+    forward_in_place = operator.itruediv
+
+    @staticmethod
+    def forward(a: Array, b: Array) -> Array:
+        return a / b
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Grads:
+        a, b = node.saved_inputs
+        return grad / b if node.wants(0) else None, -grad * (a / b / b) if node.wants(1) else None
+
+
+class Neg(Pointwise):
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return -a
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor) -> Tensor:
+        return -grad
+
+
+class Exp(FloatPointwise):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).exp(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        out = node.saved_output
+        return grad * out
+
+
+class Log(FloatPointwise):
+    needs = ((0,),)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).log(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad / a
+
+
+class Sqrt(FloatPointwise):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).sqrt(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        out = node.saved_output
+        return grad / (2 * out)
+
+
+class Sin(FloatPointwise):
+    needs = ((0,),)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).sin(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad * a.cos()
+
+
+class Cos(FloatPointwise):
+    needs = ((0,),)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).cos(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad * -a.sin()
+
+
+class Tanh(FloatPointwise):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).tanh(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        out = node.saved_output
+        return grad * (1 - out * out)
+
+
+class Sigmoid(FloatPointwise):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return 1 / (1 + array_module(a).exp(-a))
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        out = node.saved_output
+        return grad * (1 - out) * out
+
+
+class Relu(Pointwise):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).maximum(a, 0)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        out = node.saved_output
+        return grad.masked_fill(out <= 0, 0)
+
+
+class Abs(Pointwise):
+    needs = ((0,),)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).abs(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad * a.sign()
+
+
+def add(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    return call(Add, input, other if alpha == 1 else _scaled(input, other, alpha))
+
+
+def add_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    return call_in_place(Add, input, other if alpha == 1 else _scaled(input, other, alpha))
+
+
+def sub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    _refuse_masks("Subtraction", input, other)
+    return call(Sub, input, other if alpha == 1 else _scaled(input, other, alpha))
+
+
+def sub_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    _refuse_masks("Subtraction", input, other)
+    return call_in_place(Sub, input, other if alpha == 1 else _scaled(input, other, alpha))
+
+
+def rsub(input: Tensor, number: Number) -> Tensor:
+    _refuse_masks("Subtraction", input, number)
+    return call(Rsub, input, number=number)
+
+
+def mul(input: Tensor, other: Operand) -> Tensor:
+    return call(Mul, input, other)
+
+
+def mul_(input: Tensor, other: Operand) -> Tensor:
+    return call_in_place(Mul, input, other)
+
+
+def div(input: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    return call(_division(rounding_mode), input, other)
+
+
+def div_(input: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    return call_in_place(_division(rounding_mode), input, other)
+
+
+def neg(input: Tensor) -> Tensor:
+    _refuse_masks("Negation", input)
+    return call(Neg, input)
+
+
+def neg_(input: Tensor) -> Tensor:
+    _refuse_masks("Negation", input)
+    return call_in_place(Neg, input)
+
+
+def relu(input: Tensor) -> Tensor:
+    if input.dtype is dtypes.bool_:
+        raise RuntimeError("Boolean inputs not supported for relu")
+    return call(Relu, input)
+
+
+def relu_(input: Tensor) -> Tensor:
+    return call_in_place(Relu, input)
+
+
+def abs(input: Tensor) -> Tensor:
+    return call(Abs, input)
+
+
+def abs_(input: Tensor) -> Tensor:
+    return call_in_place(Abs, input)
+
+
+def exp(input: Tensor) -> Tensor:
+    return call(Exp, input)
+
+
+def exp_(input: Tensor) -> Tensor:
+    return call_in_place(Exp, input)
+
+
+def log(input: Tensor) -> Tensor:
+    return call(Log, input)
+
+
+def log_(input: Tensor) -> Tensor:
+    return call_in_place(Log, input)
+
+
+def sqrt(input: Tensor) -> Tensor:
+    return call(Sqrt, input)
+
+
+def sqrt_(input: Tensor) -> Tensor:
+    return call_in_place(Sqrt, input)
+
+
+def sin(input: Tensor) -> Tensor:
+    return call(Sin, input)
+
+
+def sin_(input: Tensor) -> Tensor:
+    return call_in_place(Sin, input)
+
+
+def cos(input: Tensor) -> Tensor:
+    return call(Cos, input)
+
+
+def cos_(input: Tensor) -> Tensor:
+    return call_in_place(Cos, input)
+
+
+def tanh(input: Tensor) -> Tensor:
+    return call(Tanh, input)
+
+
+def tanh_(input: Tensor) -> Tensor:
+    return call_in_place(Tanh, input)
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    return call(Sigmoid, input)
+
+
+def sigmoid_(input: Tensor) -> Tensor:
+    return call_in_place(Sigmoid, input)
+
+
+def _scaled(input: Tensor, other: Operand, alpha: Number) -> Operand:
+    common = dtypes.result_type(input, other)
+    if isinstance(alpha, float) and not common.is_floating_point:
+        raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number.")
+    return (other.to(common) if is_tensor(other) else other) * (
+        bool(alpha) if common is dtypes.bool_ else alpha
+    )
+
+
+def _division(rounding_mode: str | None) -> type[Op]:
+    if rounding_mode is None:
+        return Div
+    if rounding_mode not in ("floor", "trunc"):
+        raise RuntimeError(
+            f"div expected rounding_mode to be one of None, 'trunc', or 'floor' but found {rounding_mode!r}"
+        )
+    return rounding.DivFloor if rounding_mode == "floor" else rounding.DivTrunc
+
+
+def _refuse_masks(what: str, *operands: Operand) -> None:
+    for operand in operands:
+        if type(operand) is bool or getattr(operand, "dtype", None) is dtypes.bool_:
+            raise RuntimeError(
+                f"{what}, the `-` operator, with a bool tensor is not supported."
+                + advice("To invert a mask use `~` or logical_not(); for two bool tensors use `^`.", 3)
+            )

@@ -1,0 +1,140 @@
+"""Operators that step: rounding, signs, and division with a remainder."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from edugrad import dtypes
+from edugrad.autograd.graph import Node, OpNode
+from edugrad.backend import Array, array_module
+from edugrad.dispatch import call
+from edugrad.inplace import call_in_place
+from edugrad.ops.op import (
+    Grads,
+    Operand,
+    Pointwise,
+    zero_gradient,
+)
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+class Floor(Pointwise):
+    backward = staticmethod(zero_gradient)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).floor(a) if a.dtype.kind == "f" else a.copy(order="K")
+
+
+class Ceil(Pointwise):
+    backward = staticmethod(zero_gradient)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).ceil(a) if a.dtype.kind == "f" else a.copy(order="K")
+
+
+class Round(Pointwise):
+    backward = staticmethod(zero_gradient)
+
+    @staticmethod
+    def forward(a: Array, decimals: int) -> Array:
+        if a.dtype.kind != "f":
+            return a.copy(order="K")
+        rint, scale = array_module(a).rint, 10.0 ** abs(decimals)
+        return rint(a * scale) / scale if decimals >= 0 else rint(a / scale) * scale
+
+
+class Sign(Pointwise):
+    backward = staticmethod(zero_gradient)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return a.copy(order="K") if a.dtype.kind == "b" else (a > 0).astype(a.dtype) - (a < 0)  # nan gives 0
+
+
+class DivFloor(Pointwise):
+    node_name = "DivBackward2"
+    backward = staticmethod(zero_gradient)
+
+    @staticmethod
+    def forward(a: Array, b: Array) -> Array:
+        _check_divisor(b)
+        return a // b
+
+
+class DivTrunc(DivFloor):
+    node_name = "DivBackward2"
+
+    @staticmethod
+    def forward(a: Array, b: Array) -> Array:
+        xp = array_module(a)
+        if dtypes.result_type(a, b).is_floating_point:
+            return xp.trunc(a / b)
+        _check_divisor(b)
+        return (a - xp.fmod(a, b)) // b
+
+
+class FloorDivide(DivFloor):
+    @staticmethod
+    def backward(node: Node, grad: Tensor, **options: Any) -> Grads:
+        raise RuntimeError(
+            "derivative for floor_divide is not implemented. div(rounding_mode='floor') gives zeros"
+        )
+
+
+class Remainder(Pointwise):
+    needs = ((), (0, 1))
+
+    @staticmethod
+    def forward(a: Array, b: Array) -> Array:
+        _check_divisor(b)
+        return a % b
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Grads:
+        a, b = node.saved_inputs
+        return grad, -grad * call(DivFloor, a, b) if node.wants(1) else None
+
+
+def _check_divisor(b: Array) -> None:
+    if hasattr(b, "dtype") and b.dtype.kind != "f" and (b == 0).any():
+        raise RuntimeError("ZeroDivisionError: an integer tensor cannot be divided by zero")
+
+
+def floor(input: Tensor) -> Tensor:
+    return call(Floor, input)
+
+
+def ceil(input: Tensor) -> Tensor:
+    return call(Ceil, input)
+
+
+def round(input: Tensor, *, decimals: int = 0) -> Tensor:
+    """Halves go to the even neighbour."""
+    if decimals:
+        dtypes.require_floating("round", input.dtype)
+    return call(Round, input, decimals=decimals)
+
+
+def sign(input: Tensor) -> Tensor:
+    return call(Sign, input)
+
+
+def floor_divide(input: Operand, other: Operand) -> Tensor:
+    return call(FloorDivide, input, other)
+
+
+def floor_divide_(input: Tensor, other: Operand) -> Tensor:
+    return call_in_place(FloorDivide, input, other)
+
+
+def remainder(input: Operand, other: Operand) -> Tensor:
+    """Has the sign of `other`, like Python's `%`."""
+    return call(Remainder, input, other)
+
+
+def remainder_(input: Tensor, other: Operand) -> Tensor:
+    return call_in_place(Remainder, input, other)

@@ -1,0 +1,89 @@
+"""Softmax and its logarithms. Each subtracts the largest value first, so that exp cannot overflow."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from edugrad import dtypes
+from edugrad.autograd.graph import OpNode
+from edugrad.backend import Array, array_module
+from edugrad.dispatch import call
+from edugrad.ops.arguments import numpy_keywords
+from edugrad.ops.op import (
+    Op,
+)
+from edugrad.ops.reductions import reduced_dims, spread
+from edugrad.shapes import Dims, Shape, wrap_dims
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+class Softmax(Op):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array, dims: Shape) -> Array:
+        weights = array_module(a).exp(a - _peak(a, dims))
+        weights /= weights.sum(axis=dims, keepdims=True)
+        return weights
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, dims: Shape) -> Tensor:
+        out = node.saved_output
+        return out * (grad - (grad * out).sum(dims, keepdim=True))
+
+
+class LogSoftmax(Op):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array, dims: Shape) -> Array:
+        xp, shifted = array_module(a), a - _peak(a, dims)
+        return shifted - xp.log(xp.exp(shifted).sum(axis=dims, keepdims=True))
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, dims: Shape) -> Tensor:
+        out = node.saved_output
+        return grad - out.exp() * grad.sum(dims, keepdim=True)
+
+
+class Logsumexp(Op):
+    needs = ((0,),)
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array, dims: Shape, keepdim: bool) -> Array:
+        xp, peak = array_module(a), _peak(a, dims)
+        peak = xp.where(xp.isinf(peak), 0, peak)
+        result = peak + xp.log(xp.exp(a - peak).sum(axis=dims, keepdims=True))
+        return result if keepdim else result.squeeze(dims)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, dims: Shape, keepdim: bool) -> Tensor:
+        (a,), out = node.saved_inputs, node.saved_output
+        return spread(grad, a.shape, dims) * (a - spread(out, a.shape, dims)).exp()
+
+
+def _peak(a: Array, dims: Shape) -> Array:
+    return a.max(axis=dims, keepdims=True) if a.size else a.sum(axis=dims, keepdims=True)
+
+
+@numpy_keywords
+def softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
+    input = input if dtype is None else input.to(dtype)
+    dtypes.require_floating("softmax", input.dtype)
+    return call(Softmax, input, dims=wrap_dims(dim, input.ndim))
+
+
+@numpy_keywords
+def log_softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
+    input = input if dtype is None else input.to(dtype)
+    dtypes.require_floating("log_softmax", input.dtype)
+    return call(LogSoftmax, input, dims=wrap_dims(dim, input.ndim))
+
+
+@numpy_keywords
+def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    input = input if input.is_floating_point() else input.to(dtypes.get_default_dtype())
+    return call(Logsumexp, input, dims=reduced_dims(input, dim), keepdim=keepdim)

@@ -1,0 +1,127 @@
+"""Less common pointwise functions, and the fused updates that optimizers use."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from edugrad import backend
+from edugrad.autograd.graph import OpNode
+from edugrad.backend import Array, array_module
+from edugrad.dispatch import call
+from edugrad.inplace import call_in_place
+from edugrad.ops.op import (
+    FloatPointwise,
+    Grads,
+    Number,
+    Operand,
+    Pointwise,
+)
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+class Log1P(FloatPointwise):
+    needs = ((0,),)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).log1p(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad / (a + 1)
+
+
+class Erf(FloatPointwise):
+    needs = ((0,),)
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return backend.erf(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad * (2 / math.sqrt(math.pi) * (-a * a).exp())
+
+
+class Addcmul(Pointwise):
+    needs = ((), (2,), (1,))
+
+    @staticmethod
+    def forward(a: Array, b: Array, c: Array, value: Number) -> Array:
+        return a + a.dtype.type(value) * b * c
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, value: Number) -> Grads:
+        _, b, c = node.saved_inputs
+        return grad, grad * c * value if node.wants(1) else None, grad * b * value if node.wants(2) else None
+
+
+class Addcdiv(FloatPointwise):
+    needs = ((), (2,), (1, 2))
+
+    @staticmethod
+    def forward(a: Array, b: Array, c: Array, value: Number) -> Array:
+        return a + a.dtype.type(value) * b / c
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, value: Number) -> Grads:
+        _, b, c = node.saved_inputs
+        return (
+            grad,
+            grad * value / c if node.wants(1) else None,
+            -grad * value * b / (c * c) if node.wants(2) else None,
+        )
+
+
+class Lerp(FloatPointwise):
+    needs = ((2,), (2,), (0, 1))
+
+    @staticmethod
+    def forward(start: Array, end: Array, weight: Array) -> Array:
+        return start + weight * (end - start)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Grads:
+        start, end, weight = node.saved_inputs
+        return (
+            grad * (1 - weight) if node.wants(0) else None,
+            grad * weight if node.wants(1) else None,
+            grad * (end - start) if node.wants(2) else None,
+        )
+
+
+def log1p(input: Tensor) -> Tensor:
+    return call(Log1P, input)
+
+
+def erf(input: Tensor) -> Tensor:
+    return call(Erf, input)
+
+
+def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    return call(Addcmul, input, tensor1, tensor2, value=value)
+
+
+def addcmul_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    return call_in_place(Addcmul, input, tensor1, tensor2, value=value)
+
+
+def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    return call(Addcdiv, input, tensor1, tensor2, value=value)
+
+
+def addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    return call_in_place(Addcdiv, input, tensor1, tensor2, value=value)
+
+
+def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
+    return call(Lerp, input, end, weight)
+
+
+def lerp_(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
+    return call_in_place(Lerp, input, end, weight)

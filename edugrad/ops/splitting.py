@@ -1,0 +1,102 @@
+"""Operators that cut one tensor into several views. The pieces share one node."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from edugrad import dtypes, layout
+from edugrad.autograd.graph import Node
+from edugrad.dispatch import call_split
+from edugrad.layout import Geometry
+from edugrad.ops import creation
+from edugrad.ops.arguments import numpy_keywords
+from edugrad.ops.joining import cat, stack
+from edugrad.ops.op import (
+    ViewOp,
+)
+from edugrad.shapes import Shape, integers, wrap_dim
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+class Split(ViewOp):
+    @staticmethod
+    def forward(geometry: Geometry, dim: int, sizes: Shape) -> list[Geometry]:
+        stops = accumulate(sizes)
+        return [
+            layout.slice_dim(geometry, dim, stop - size, stop, 1)
+            for size, stop in zip(sizes, stops, strict=True)
+        ]
+
+    @staticmethod
+    def backward(node: Node, *grads: Tensor | None, dim: int, sizes: Shape) -> Tensor:
+        return cat(zeros_for_unused(node, grads), dim)
+
+
+class SplitWithSizes(Split):
+    pass
+
+
+class Unbind(ViewOp):
+    @staticmethod
+    def forward(geometry: Geometry, dim: int) -> list[Geometry]:
+        return [layout.select(geometry, dim, index) for index in range(geometry.shape[dim])]
+
+    @staticmethod
+    def backward(node: Node, *grads: Tensor | None, dim: int) -> Tensor:
+        return stack(zeros_for_unused(node, grads), dim)
+
+
+def zeros_for_unused(node: Node, grads: Sequence[Tensor | None]) -> list[Tensor]:
+    """An output that never reached the loss has no gradient yet."""
+    return [
+        creation.zeros(shape, dtype=dtypes.from_numpy(numpy_dtype), device=device) if grad is None else grad
+        for grad, (shape, numpy_dtype, device) in zip(grads, node.output_specs, strict=True)
+    ]
+
+
+@numpy_keywords
+def split(input: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """Pieces of one size, of which the last may be short, or of the listed sizes."""
+    length, dim = _length("split", input, dim), wrap_dim(dim, input.ndim)
+    sizes = integers(split_size_or_sections)
+    if min(sizes, default=0) < 0:
+        raise RuntimeError(f"split expects its sizes to be non-negative, but got {split_size_or_sections}")
+    if isinstance(split_size_or_sections, tuple | list):
+        if sum(sizes) != length:
+            raise RuntimeError(
+                f"split_with_sizes expects split_sizes to sum exactly to {length} "
+                f"(input tensor's size at dimension {dim}), but got split_sizes={list(sizes)}"
+            )
+        return call_split(SplitWithSizes, input, dim=dim, sizes=sizes)
+    (size,) = sizes
+    if size == 0 and length:
+        raise RuntimeError(
+            f"split_size can only be 0 if dimension size is 0, but got dimension size of {length}"
+        )
+    sizes = tuple(min(size, length - start) for start in range(0, length, size or 1))
+    return call_split(Split, input, dim=dim, sizes=sizes or (0,))
+
+
+@numpy_keywords
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """At most `chunks` pieces of equal size, but for the last."""
+    length = _length("chunk", input, dim)
+    if chunks <= 0:
+        raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
+    return split(input, -(-length // chunks) if length else [0] * chunks, dim)
+
+
+@numpy_keywords
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    input.size(dim)  # refuses a 0-d tensor
+    return call_split(Unbind, input, dim=wrap_dim(dim, input.ndim))
+
+
+def _length(name: str, input: Tensor, dim: int) -> int:
+    if input.ndim == 0:
+        raise RuntimeError(f"{name} expects at least a 1-dimensional tensor")
+    return input.size(dim)
