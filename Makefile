@@ -1,0 +1,40 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with `make lab PYTHON=python3.12`.
+PYTHON ?= python3
+BIN := .venv/bin
+# loadscope keeps the cells of a notebook together, in order, on one worker.
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadscope
+
+.PHONY: lab test test-all lint notebooks pages
+
+lab: .venv/.course
+	$(BIN)/python -m edugrad lab my-course $(ARGS)
+
+test: lint
+	$(PYTEST)
+
+test-all: test
+	$(PYTEST) -m slow
+
+lint: .venv/.dev
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m ruff format --check .
+	$(BIN)/python -m mypy
+
+notebooks: .venv/.dev
+	$(BIN)/python tools/authoring.py $(ONLY)
+
+pages: .venv/.dev
+	$(BIN)/python tools/render.py $(ONLY)
+
+# pip comes last in a new environment, so one that was left half made is made again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("edugrad needs Python 3.11 or later. Name one: make lab PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.course: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install -e .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install -e ".[dev]"
+	touch $@ .venv/.course

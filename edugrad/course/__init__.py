@@ -1,0 +1,38 @@
+"""The course's side of the package. Importing it in a notebook registers the magics: see docs/commands.md."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from edugrad._install import reset
+from edugrad.course import display
+from edugrad.course.answers import hint, use_mine
+from edugrad.course.measure import best_time, facts, machine, timings
+from edugrad.course.snippets import describe
+
+__all__ = ["best_time", "facts", "hint", "machine", "raises", "reset", "timings", "use_mine"]
+
+
+@contextmanager
+def raises(expected: type[BaseException]) -> Iterator[None]:
+    """Show the error that the block is meant to raise, without a traceback. No error is an error."""
+    try:
+        yield
+    except expected as error:
+        text = describe(error)
+        display.show(display.Panel(text, display.code(text), display.ORANGE))
+    else:
+        raise AssertionError(f"this was meant to raise {expected.__name__}, and it did not")
+
+
+def load_ipython_extension(shell: Any) -> None:
+    from edugrad.course import magics  # imports IPython, which the grader's subprocess does without
+
+    magics.register(shell)
+
+
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    load_ipython_extension(_shell)

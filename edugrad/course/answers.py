@@ -1,0 +1,67 @@
+"""What a learner does with an exercise: answer it, ask for a hint, and put their answers to work."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from edugrad._install import install
+from edugrad.course import display, exercises, store
+from edugrad.course.exercise import Build
+from edugrad.course.grader import grade
+
+
+def submit(name: str, answer: str) -> display.Panel:
+    """Grade an answer and save it."""
+    exercise = exercises.find(name)
+    verdict = grade(exercise, answer)
+    footer = [] if verdict.passed else [f'For a hint, run `course.hint("{name}")`.']
+    if Path.cwd().name == "solutions":
+        footer.append("Cells in solutions/ are not saved as your answers.")
+    elif verdict.answered:
+        try:
+            footer += store.save(name, answer, verdict.passed)
+        except OSError as error:
+            footer.append(f"The answer could not be saved: {error}")
+        else:
+            if verdict.passed and isinstance(exercise, Build):
+                footer.append("Saved. `course.use_mine()` makes edugrad run on your code.")
+    return verdict.panel(" ".join(footer))
+
+
+def hint(name: str, number: int = 1) -> None:
+    """Show the first hint for an exercise, or with `number=2` the second."""
+    if number not in (1, 2):
+        raise ValueError(f"an exercise has hints 1 and 2, not {number!r}")
+    text = exercises.find(name).hints[number - 1]
+    more = (
+        f'For another, run `course.hint("{name}", 2)`.' if number == 1 else "The solution is in solutions/."
+    )
+    display.show(display.note(f"Hint {number}. {text}\n{more}"))
+
+
+def use_mine() -> None:
+    """Make edugrad run on every definition of yours that passes its check. `reset()` undoes it."""
+    saved: list[tuple[Build, str]] = []
+    news: list[str] = []
+    for chapter in exercises.chapters():
+        for exercise in exercises.of_chapter(chapter):
+            if isinstance(exercise, Build):
+                answer, damage = store.load(exercise.name)
+                saved += [] if answer is None else [(exercise, answer)]
+                news += damage
+
+    with ThreadPoolExecutor(2) as pool:  # check again: the file or the course may have changed
+        verdicts = list(pool.map(lambda pair: grade(*pair), saved))
+    mine = []
+    for (exercise, answer), verdict in zip(saved, verdicts):
+        if verdict.passed:
+            install(exercise.module, answer)
+            mine += [f"`{name}`" for name in exercise.names.split()]
+        else:
+            news.append(f"Your saved answer to {exercise.name} no longer passes, so it is left out.")
+    if mine:
+        summary = f"edugrad now runs on your {', '.join(mine)}. `course.reset()` undoes this."
+    else:
+        summary = "No definition of yours has passed yet, so edugrad runs on its own."
+    display.show(display.note("\n".join([summary, *news]), display.GREEN if mine else display.GREY))

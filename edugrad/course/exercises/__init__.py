@@ -1,0 +1,26 @@
+"""The course's exercises: one module a chapter, `chNN_name.py`, each with a list called EXERCISES."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+import pkgutil
+
+from edugrad.course.exercise import Exercise
+
+
+def chapters() -> list[str]:
+    """The chapters that have exercises, named as their notebooks are: `02_strides`."""
+    return sorted(module.name.removeprefix("ch") for module in pkgutil.iter_modules(__path__))
+
+
+def of_chapter(chapter: str) -> list[Exercise]:
+    return importlib.import_module(f"{__name__}.ch{chapter}").EXERCISES
+
+
+def find(name: str) -> Exercise:
+    known = {exercise.name: exercise for chapter in chapters() for exercise in of_chapter(chapter)}
+    if name not in known:
+        guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
+        raise LookupError(f"There is no exercise called {name!r}.{guess}")
+    return known[name]

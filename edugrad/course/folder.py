@@ -1,0 +1,87 @@
+"""The learner's copy of the course: make it, and bring it up to date without losing their work."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+
+PARTS = ("notebooks", "exercises", "solutions")
+MANIFEST = ".edugrad.json"  # the hash of each file as the course last shipped it
+MANIFEST_FORMAT = 1
+
+
+def material() -> Path:
+    """The folder that holds the course's own notebooks: inside a wheel's package, or the checkout."""
+    packaged = Path(__file__).parent / "material"
+    return packaged if packaged.is_dir() else Path(__file__).parents[2]
+
+
+def init(folder: Path) -> list[str]:
+    """Copy the course into `folder`, and say what happened."""
+    source = material()
+    originals = [path for part in PARTS for path in sorted((source / part).glob("[!.]*")) if path.is_file()]
+    if not originals:
+        raise FileNotFoundError(f"this installation of edugrad has no notebooks in {source}")
+    shipped, news = _read_manifest(folder / MANIFEST)
+    added = refreshed = 0
+    for original in originals:
+        name = original.relative_to(source).as_posix()
+        content, copy = original.read_bytes(), folder / name
+        latest = _hash(content)
+        if not copy.exists():
+            write_atomically(copy, content)
+            added += 1
+        elif (theirs := _hash(copy.read_bytes())) != latest and shipped.get(name) != latest:
+            if theirs == shipped.get(name):
+                write_atomically(copy, content)
+                refreshed += 1
+            else:
+                beside = copy.with_stem(f"{copy.stem}.new-{latest[:6]}")
+                if not beside.exists():
+                    write_atomically(beside, content)
+                news.append(f"Kept your {name}. The course's version is beside it: {beside.name}")
+        shipped[name] = latest
+    manifest = json.dumps({"format": MANIFEST_FORMAT, "files": shipped}, indent=1)
+    write_atomically(folder / MANIFEST, manifest.encode())
+    return [*news, f"The course is in {folder}: {added} files added, {refreshed} refreshed."]
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader, or a crash, meets the old file or the new one and never half of either."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def set_aside(path: Path) -> str:
+    """Move a file that cannot be read out of the way, and say so."""
+    aside = path.replace(path.with_name(f"{path.name}.unreadable-{uuid.uuid4().hex[:6]}"))
+    return f"{path.name} is damaged, or from a later edugrad. It was set aside as {aside.name}."
+
+
+def _read_manifest(path: Path) -> tuple[dict[str, str], list[str]]:
+    """With no manifest, every file that differs from the course's counts as the learner's work."""
+    if not path.exists():
+        return {}, []
+    try:
+        manifest = json.loads(path.read_bytes())
+    except ValueError:
+        manifest = None
+    match manifest:
+        case {"format": version, "files": dict(files)} if version == MANIFEST_FORMAT:
+            return files, []
+    return {}, [set_aside(path)]
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,18 @@
+# In a clone: conda env create -f environment.yml && conda activate edugrad && edugrad lab
+name: edugrad
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - numpy>=2
+  - psutil>=6
+  - pygraphviz>=2
+  - python-graphviz>=0.20
+  - scipy>=1.13
+  - pip
+  - pip:
+      - -e .

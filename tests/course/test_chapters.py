@@ -1,0 +1,123 @@
+"""What must hold of every saved notebook. nbval checks that their outputs are still true."""
+
+import ast
+import os
+import re
+from collections import defaultdict
+
+import authoring
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from edugrad.course import cells, definitions, exercises
+from edugrad.course.exercise import Build
+
+WRITTEN = authoring.written_notebooks()
+CHAPTERS = [path for path in WRITTEN if path.parent.name == "notebooks"]
+MACHINE_PATH = re.compile(r"(?<![\w.])/(home|Users|root|tmp|work|opt|usr|var)/|\b[A-Z]:\\\w|site-packages")
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=[f"{path.parent.name}-{path.stem}" for path in paths])
+
+
+def output_texts(notebook):
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            yield output.get("text") or output.get("data", {}).get("text/plain", "")
+
+
+@each(WRITTEN)
+def test_live_cells_and_exercises_have_not_drifted(path):
+    assert authoring.drift(path) == [], "run `make notebooks`"
+
+
+@each(WRITTEN)
+def test_it_was_saved_from_one_clean_run(path):
+    notebook = authoring.read(path)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert "widgets" not in notebook.metadata
+    assert not any(output.output_type == "error" for cell in code for output in cell.outputs)
+    for text in output_texts(notebook):
+        assert not MACHINE_PATH.search(text)
+        assert "PyTorch is not installed" not in text
+        assert not re.search(r"^(NameError|SyntaxError|ModuleNotFoundError)", text, re.MULTILINE)
+
+
+@each(WRITTEN)
+def test_no_cell_is_exempt_from_nbval(path):
+    for cell in authoring.read(path).cells:
+        assert not re.search(r"NBVAL_|PYTEST_VALIDATE_", cell.source)
+        assert set(cell.metadata.get("tags", [])) <= {"solution"}
+
+
+@each(WRITTEN)
+def test_links_to_other_notebooks_lead_somewhere(path):
+    text = "\n".join(cell.source for cell in authoring.read(path).cells if cell.cell_type == "markdown")
+    links = re.findall(r"\]\(([\w./]+\.ipynb)[#)]", text)
+    assert [link for link in links if not (path.parent / link).exists()] == []
+    if path in CHAPTERS:
+        assert f"../exercises/{path.name}" in links
+
+
+def test_titles_differ():
+    """`edugrad grade` knows an exercise notebook by its title."""
+    titles = [authoring.read(path).cells[0].source.partition("\n")[0] for path in WRITTEN]
+    assert all(title.startswith("# ") for title in titles)
+    assert len(set(titles)) == len(titles)
+
+
+def test_no_function_is_met_twice():
+    met = defaultdict(list)
+
+    def meet(module, source, where):
+        for name in dict(definitions.functions_in(ast.parse(source))):
+            met[f"{module}.{name}"].append(where)
+
+    for path in WRITTEN:
+        for _, live in authoring.magic_cells(authoring.read(path), "live"):
+            meet(live.arguments[0], live.body, f"shown in {path.stem}")
+    for chapter in exercises.chapters():
+        for exercise in exercises.of_chapter(chapter):
+            if isinstance(exercise, Build):
+                meet(exercise.module, exercise.reference(), f"asked for in {exercise.name}")
+    assert {name: places for name, places in met.items() if len(places) > 1} == {}
+
+
+def with_tripwires(module, source, wires, folder):
+    """Start each function with a line that leaves a file behind when it first runs."""
+    tree = ast.parse(source)
+    for name, function in definitions.functions_in(tree):
+        if all(re.match(r"pass$|raise |\.\.\.$|['\"]", ast.unparse(line)) for line in function.body):
+            continue  # there is nothing here to break
+        file = wires.setdefault(f"{module}.{name}", folder / str(len(wires)))
+        key = str(file)
+        wire = f"if {key!r} not in globals(): globals()[{key!r}] = open({key!r}, 'w').close()"
+        function.body.insert(bool(ast.get_docstring(function)), ast.parse(wire).body[0])
+    return ast.unparse(tree)
+
+
+@each(CHAPTERS)
+def test_a_change_to_any_live_function_reaches_the_chapter(path, tmp_path):
+    """Add a line to each live function, and see the chapter run it. A line that broke it would run too."""
+    notebook, wires = authoring.read(path), {}
+    prelude = ["import sys; sys.modules['torch'] = None", "from edugrad import _install"]
+    for cell, (_, (module,), body) in authoring.magic_cells(notebook, "live"):
+        changed = with_tripwires(module, body, wires, tmp_path)
+        cell.source = f"%%live {module}\n{changed}"
+        prelude.append(f"_install.install({module!r}, {changed!r})")
+    prelude.append("_install._record.clear()  # so that course.reset() leaves the tripwires in")
+    notebook.cells.insert(0, nbformat.v4.new_code_cell("\n".join(prelude)))
+
+    def unreached():
+        return [name for name, file in wires.items() if not file.exists()]
+
+    client = NotebookClient(notebook, timeout=600)
+    client.reset_execution_trackers()
+    with client.setup_kernel(cwd=path.parent, env=os.environ):
+        for index, cell in enumerate(notebook.cells):
+            if unreached() and cells.parse(cell.source).magic != "answer":
+                client.execute_cell(cell, index)
+    assert unreached() == [], "the chapter shows these functions and never runs them"
