@@ -1,0 +1,11 @@
+"""Pictures of the running framework. Each call returns a `Picture`, which displays itself in a notebook."""
+
+from edugrad.viz.charts import bars, curves
+from edugrad.viz.explorer import strides
+from edugrad.viz.graphs import graph
+from edugrad.viz.picture import Picture
+from edugrad.viz.replay import stepper
+from edugrad.viz.routes import route
+from edugrad.viz.sharing import memory
+
+__all__ = ["Picture", "bars", "curves", "graph", "memory", "route", "stepper", "strides"]

@@ -1,0 +1,111 @@
+"""Boxes and arrows. Graphviz says where they go, and the drawing is done here.
+
+Graphviz is given sizes and never text, so it loads no fonts, and one layout serves every frame of a widget.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import graphviz
+import pygraphviz
+
+from edugrad.viz.drawing import LINE_HEIGHT, Drawing, Look, Point, Span
+from edugrad.viz.style import LINE
+
+PLAIN_ARROW = Look(LINE, weight=1.2)
+POINTS_AN_INCH = 72
+
+
+class Box(NamedTuple):
+    lines: Sequence[Sequence[Span]]
+    look: Look
+    radius: float = 5
+
+    @property
+    def size(self) -> Point:
+        height = LINE_HEIGHT * len(self.lines) + 12
+        return max(height, 20 + max(sum(span.width for span in line) for line in self.lines)), height
+
+
+class Arrow(NamedTuple):
+    """It joins a box to one that is drawn lower, and points down unless `upward`."""
+
+    upper: int
+    lower: int
+    label: Span | None = None
+    look: Look = PLAIN_ARROW
+    upward: bool = False
+
+
+@dataclass
+class Diagram:
+    boxes: list[Box] = field(default_factory=list)
+    arrows: list[Arrow] = field(default_factory=list)
+
+    def add(self, box: Box) -> int:
+        self.boxes.append(box)
+        return len(self.boxes) - 1
+
+    def draw(self) -> Drawing:
+        return Layout([self]).draw(self)
+
+
+class Layout:
+    """Places for the boxes and arrows of diagrams that differ only in their text and looks."""
+
+    def __init__(self, frames: Sequence[Diagram]) -> None:
+        self.sizes = [
+            (max(box.size[0] for box in versions), max(box.size[1] for box in versions))
+            for versions in zip(*(frame.boxes for frame in frames))
+        ]
+        self.label_widths = [
+            max(arrow.label.width if arrow.label else 0 for arrow in versions)
+            for versions in zip(*(frame.arrows for frame in frames))
+        ]
+        self.dot = self._describe(frames[0].arrows)
+        placed = pygraphviz.AGraph(string=self.dot)
+        placed.layout(prog="dot")
+        self.width, self.height = map(float, placed.graph_attr["bb"].split(",")[2:])
+        self.centres = [self._point(placed.get_node(box).attr["pos"]) for box in range(len(self.sizes))]
+        self.routes = {int(edge.attr["id"]): self._route(edge.attr) for edge in placed.edges()}
+
+    def draw(self, diagram: Diagram) -> Drawing:
+        drawing = Drawing(self.width, self.height)
+        for index, arrow in enumerate(diagram.arrows):
+            curve, tip, (x, y) = self.routes[index]
+            drawing.arrow(curve, tip, arrow.look)
+            if arrow.label:
+                drawing.text(x - self.label_widths[index] / 2, y, arrow.label)
+        for box, (x, y), (width, height) in zip(diagram.boxes, self.centres, self.sizes):
+            drawing.box(x - width / 2, y - height / 2, width, height, box.look, box.radius)
+            for row, line in enumerate(box.lines):
+                drawing.text(x, y + LINE_HEIGHT * (row - (len(box.lines) - 1) / 2), *line, anchor="middle")
+        return drawing
+
+    def _describe(self, arrows: Sequence[Arrow]) -> str:
+        dot = graphviz.Digraph(
+            graph_attr={"nodesep": "0.3", "ranksep": "0.36"},
+            node_attr={"shape": "box", "fixedsize": "true", "label": ""},
+            edge_attr={"arrowsize": "0.7"},
+        )
+        for index, size in enumerate(self.sizes):
+            width, height = (f"{length / POINTS_AN_INCH:.3f}" for length in size)
+            dot.node(str(index), width=width, height=height)
+        for index, (arrow, width) in enumerate(zip(arrows, self.label_widths)):
+            room = f'<<TABLE BORDER="0"><TR><TD WIDTH="{width + 8:.0f}" HEIGHT="10"></TD></TR></TABLE>>'
+            way = "back" if arrow.upward else "forward"
+            dot.edge(str(arrow.upper), str(arrow.lower), room if width else None, id=str(index), dir=way)
+        return str(dot.source)
+
+    def _route(self, attributes: Any) -> tuple[list[Point], Point, Point]:
+        """An arrow's curve, its tip, and the middle of its label."""
+        tip, *points = attributes["pos"].split()
+        curve = [self._point(each) for each in (points if tip.startswith("e") else reversed(points))]
+        return curve, self._point(tip[2:]), self._point(attributes["lp"] or "0,0")
+
+    def _point(self, text: str) -> Point:
+        x, y = map(float, text.split(","))
+        return x, self.height - y  # Graphviz counts from the bottom

@@ -1,0 +1,97 @@
+"""The graph behind a tensor, as the engine holds it: nodes joined by `next_functions`."""
+
+from __future__ import annotations
+
+from edugrad import Tensor
+from edugrad.autograd.graph import AccumulateGrad, Node
+from edugrad.viz import names as naming
+from edugrad.viz.dataflow import by_values
+from edugrad.viz.diagram import Arrow, Box, Diagram
+from edugrad.viz.drawing import Look, Span, aside, code
+from edugrad.viz.picture import Picture
+from edugrad.viz.style import BLUE, BLUE_TINT, GREEN, GREEN_TINT, INK, LINE, MUTED, ORANGE, SHADE
+from edugrad.viz.survey import Survey, is_freed, no_graph, overwritten
+from edugrad.viz.values import counted, describe, require_tensor
+
+MOST_SAVED = 6  # lines of saved values in one box
+LEAF_RADIUS = 16
+
+
+def graph(tensor: Tensor, by: str = "nodes", *, names: naming.Given = None) -> Picture:
+    """Draw the graph behind a tensor: `by="nodes"` as the engine holds it, `by="values"` as a textbook would."""
+    require_tensor("graph", tensor)
+    if by not in ("nodes", "values"):
+        raise ValueError(f'by must be "nodes" or "values", but got {by!r}')
+    named = naming.variables(names)
+    if not tensor.requires_grad:
+        return no_graph(tensor, named)
+    survey = Survey(tensor, named)
+    return by_nodes(survey, tensor) if by == "nodes" else by_values(survey, tensor)
+
+
+def by_nodes(survey: Survey, tensor: Tensor) -> Picture:
+    diagram = node_diagram(survey, tensor)
+    drawing = diagram.draw()
+    drawing.paragraph(aside("Arrows are next_functions: the way that gradients will flow."), 400, gap=12)
+    lines = [f"The graph of {survey.name(tensor) or 'a tensor'}: {counted(len(survey.nodes), 'node')}"]
+    for node in survey.nodes:
+        targets = [_target(survey, *edge) for edge in node.next_functions]
+        facts = ["".join(span.text for span in line) for line in _contents(survey, node, full=True)]
+        lines.append("; ".join([survey.label(node) + f" -> {', '.join(targets)}" * bool(targets), *facts]))
+    return Picture(drawing, "\n".join(lines))
+
+
+def node_diagram(survey: Survey, tensor: Tensor) -> Diagram:
+    diagram = Diagram()
+    for node in survey.nodes:
+        if isinstance(node, AccumulateGrad):
+            lines = [[Span(node.name(), bold=True)], *_contents(survey, node)]
+            diagram.add(Box(lines, Look(GREEN, GREEN_TINT), LEAF_RADIUS))
+        else:
+            title = heading(node.name(), survey.tags[node])
+            diagram.add(Box([title, *_contents(survey, node)[:MOST_SAVED]], Look(LINE, SHADE)))
+    for upper, node in enumerate(survey.nodes):
+        for index, (next_node, output_nr) in enumerate(node.next_functions):
+            words = [f"[{index}]"] * (len(node.next_functions) > 1)
+            if next_node is None:
+                lower = diagram.add(Box([[code("None", MUTED)]], Look(dashed=True)))
+            else:
+                lower = survey.position[next_node]
+                words += [f"output {output_nr}"] * (len(next_node.output_specs) > 1)
+            label = code(" ".join(words), MUTED, size=11) if words else None
+            diagram.arrows.append(Arrow(upper, lower, label, Look(weight=1.2, dashed=next_node is None)))
+    if not tensor.is_leaf:
+        value = code(f"{survey.name(tensor) or 'result'} = {describe(tensor).brief}")
+        top = diagram.add(Box([[value]], Look(BLUE, BLUE_TINT), LEAF_RADIUS - 1))
+        diagram.arrows.append(Arrow(top, 0, code("grad_fn", MUTED, size=11)))
+    return diagram
+
+
+def heading(name: str, tag: str, colour: str = INK) -> list[Span]:
+    """A node's name, and the variables that it made or its number."""
+    return [Span(name, colour, bold=True), *[Span(f" {tag}", BLUE if "(" in tag else MUTED)] * bool(tag)]
+
+
+def _contents(survey: Survey, node: Node, full: bool = False) -> list[list[Span]]:
+    def show(value: object) -> str:
+        return describe(value).full if full else describe(value).brief
+
+    if isinstance(node, AccumulateGrad):
+        name, leaf = survey.leaf_name(node), node.variable
+        grads = [] if leaf._grad is None else [[code(f"{name}.grad = {show(leaf._grad)}", GREEN, bold=True)]]
+        return [[code(f"{name} = {show(leaf)}")], *grads]
+    if is_freed(node):
+        return [[aside("saved values freed")]]
+    stale = overwritten(node)
+    return [
+        [aside("saved "), code(name), aside(", since overwritten", ORANGE)]
+        if name in stale
+        else [aside("saved "), code(f"{name} = {show(value)}")]
+        for name, value in node.saved_values().items()
+    ]
+
+
+def _target(survey: Survey, node: Node | None, output_nr: int) -> str:
+    if node is None:
+        return "None"
+    return survey.label(node) + f" output {output_nr}" * (len(node.output_specs) > 1)

@@ -1,0 +1,172 @@
+"""The stepper: a recorded backward pass, one node at a time."""
+
+from __future__ import annotations
+
+from weakref import WeakKeyDictionary
+
+from edugrad import Tensor
+from edugrad.autograd.graph import Node
+from edugrad.viz import names as naming
+from edugrad.viz import narration, widgets
+from edugrad.viz.diagram import Arrow, Box, Diagram, Layout
+from edugrad.viz.drawing import LINE_HEIGHT, Drawing, Look, Span, aside, code, stack, table
+from edugrad.viz.graphs import LEAF_RADIUS, heading
+from edugrad.viz.picture import Picture, message
+from edugrad.viz.recording import Recording, record
+from edugrad.viz.style import GREEN, GREEN_TINT, INK, LINE, MUTED, ORANGE, ORANGE_TINT, PAPER, RULE, SHADE
+from edugrad.viz.survey import Survey, is_freed, no_graph
+from edugrad.viz.values import counted, require_tensor, shorten
+
+GRAPH_WIDTH, GRAPH_HEIGHT, SMALLEST_SCALE = 440, 620, 0.8  # a larger graph is followed through a window
+PANEL_WIDTH, HEADINGS_WIDTH, GUTTER = 350, 78, 22
+MOST_ROWS = 24  # of the still picture's list of steps
+AGAIN = "Run the forward computation again for a new pass, or pass retain_graph=True the first time."
+
+_earlier: WeakKeyDictionary[Node, Recording] = WeakKeyDictionary()
+
+
+def stepper(
+    tensor: Tensor, gradient: Tensor | None = None, retain_graph: bool = False, *, names: naming.Given = None
+) -> Picture:
+    """Run `tensor.backward(gradient, retain_graph)`, and replay what the engine did one node at a time."""
+    require_tensor("stepper", tensor)
+    named = naming.variables(names)
+    if not tensor.requires_grad:
+        return no_graph(tensor, named)
+    survey = Survey(tensor, named)
+    root, _ = survey.root
+    if not any(map(is_freed, survey.nodes)):
+        _earlier[root] = record(survey, tensor, gradient, retain_graph)
+        return Replay(_earlier[root]).picture()
+    # A second pass would fail part of the way through, perhaps after adding to some leaves.
+    if root in _earlier:
+        notice = (
+            f"This graph has been freed, so here is its earlier pass again; no .grad has changed. {AGAIN}"
+        )
+        return Replay(_earlier[root], notice).picture()
+    return message("An earlier backward pass has freed this graph's saved values, so nothing was run.", AGAIN)
+
+
+class Replay:
+    def __init__(self, recording: Recording, notice: str = "") -> None:
+        self.recording, self.notice = recording, notice
+        self.count = len(recording.states)
+        self.diagrams = [self._diagram(frame) for frame in range(self.count)]
+        self.layout = Layout(self.diagrams)
+        self.panels = [self._panel(frame) for frame in range(self.count)]
+
+    def picture(self) -> Picture:
+        telling = self.draw(self._telling_frame(), steady=False)
+        still = stack([telling, self._all_steps(telling.width)])
+        text = "\n".join([*[self.notice] * bool(self.notice), *narration.transcript(self.recording)])
+        return Picture(still, text, lambda: widgets.steps(self.count, self.draw))
+
+    def draw(self, frame: int, steady: bool = True) -> Drawing:
+        """A `steady` frame is as tall as the tallest, so that the page does not jump between steps."""
+        running = self.recording.steps[frame - 1].node if frame else 0
+        scale = max(min(1, GRAPH_WIDTH / (self.layout.width + 8)), SMALLEST_SCALE)
+        whole = self.layout.draw(self.diagrams[frame])
+        graph = whole.window(self.layout.centres[running], GRAPH_WIDTH, GRAPH_HEIGHT, scale)
+        height = max(
+            graph.height, *(panel.height for panel in (self.panels if steady else [self.panels[frame]]))
+        )
+        left = graph.width + 2 * GUTTER
+        drawing = Drawing(left + PANEL_WIDTH, height)
+        drawing.place(graph, 0, 0)
+        drawing.line((left - GUTTER, 0), (left - GUTTER, height), Look(RULE))
+        drawing.place(self.panels[frame], left, 0)
+        if self.notice:
+            drawing.paragraph(aside(self.notice, ORANGE), drawing.width - GUTTER, gap=12)
+        return drawing
+
+    def _telling_frame(self) -> int:
+        """The step with the most to show: a rule that uses saved values, or gradients that meet."""
+        interest = [
+            bool(step.saved) + bool(step.sent) + 2 * any(sent.remarks for sent in step.sent)
+            for step in self.recording.steps
+        ]
+        return interest.index(max(interest)) + 1 if interest else 0
+
+    def _diagram(self, frame: int) -> Diagram:
+        steps, actors = self.recording.steps[:frame], self.recording.actors
+        sent = {(step.node, each.edge): each.value for step in steps for each in step.sent}
+        running = steps[-1].node if steps else None
+        freed = {step.node for step in steps if step.freed}
+        diagram = Diagram(
+            [self._box(node, frame, node == running, node in freed) for node in range(len(actors))]
+        )
+        for node, actor in enumerate(actors):
+            for edge, target in enumerate(actor.targets):
+                if target is None:
+                    continue
+                if (node, edge) not in sent:
+                    diagram.arrows.append(Arrow(node, target, None, Look(LINE, dashed=True)))
+                    continue
+                now = node == running
+                label = code(sent[node, edge].brief, ORANGE if now else MUTED, bold=now)
+                look = Look(ORANGE, weight=2.4) if now else Look(LINE, weight=1.2)
+                diagram.arrows.append(Arrow(node, target, label, look))
+        return diagram
+
+    def _box(self, node: int, frame: int, running: bool, freed: bool) -> Box:
+        actor, state = self.recording.actors[node], self.recording.states[frame]
+        lacking = state.waiting.get(node)
+        if running:
+            look, status = Look(ORANGE, ORANGE_TINT, 2.5), Span("running", ORANGE, bold=True, size=12)
+        elif lacking is None:
+            look = Look(GREEN, GREEN_TINT) if actor.leaf else Look(RULE, SHADE)
+            status = aside("done, freed" if freed else "done")
+        elif lacking == 0:
+            look, status = Look(INK, PAPER, 1.6), Span("ready", bold=True, size=12)
+        else:
+            look, status = Look(LINE, PAPER, dashed=True), aside(f"waits for {lacking} more")
+        colour = MUTED if lacking is None and not running else INK
+        if actor.leaf is None:
+            return Box([heading(actor.name, actor.tag, colour), [status]], look)
+        grad = code(f"{actor.leaf}.grad = {state.grads[node].brief}", GREEN, bold=lacking is None)
+        return Box([heading(actor.name, "", colour), [grad], [status]], look, LEAF_RADIUS)
+
+    def _panel(self, frame: int) -> Drawing:
+        title, sections = narration.page(self.recording, frame)
+        panel = Drawing()
+        total = self.count - 1
+        panel.paragraph(
+            aside(f"Step {frame} of {total}" if frame else f"{counted(total, 'step')} to go"), PANEL_WIDTH
+        )
+        panel.paragraph(Span(title, bold=True, size=17), PANEL_WIDTH, gap=4)
+        panel.height += 4
+        for name, spans in sections.items():
+            top = panel.height + 8
+            if name in ("Ready", "Finished"):  # from here on: how things stand after the step
+                panel.line((0, top + 2), (PANEL_WIDTH, top + 2), Look(RULE))
+                top += 12
+            most = 3 if name == "Waiting" else narration.MOST_LINES
+            if len(spans) > most + 1:
+                spans = [*spans[:most], aside(f"and {len(spans) - most} more lines")]
+            panel.text(0, top + LINE_HEIGHT / 2, aside(name))
+            panel.height = top
+            for span in spans:
+                panel.paragraph(span, PANEL_WIDTH - HEADINGS_WIDTH, x=HEADINGS_WIDTH)
+        return panel
+
+    def _all_steps(self, width: float) -> Drawing:
+        """The whole pass as a table, for a reader who cannot press the buttons."""
+        actors, rows = self.recording.actors, [[aside(each) for each in ("", "Node", "Came in", "Went out")]]
+        for frame, step in enumerate(self.recording.steps[:MOST_ROWS], start=1):
+            actor = actors[step.node]
+            if actor.leaf is None:
+                outcome = code(
+                    ",  ".join(f"{each.value.brief} → {actors[each.target].label}" for each in step.sent)
+                )
+            else:
+                outcome = code(
+                    f"{actor.leaf}.grad = {self.recording.states[frame].grads[step.node].full}", GREEN
+                )
+            incoming = shorten(", ".join(each.brief for each in step.incoming))
+            rows.append([aside(str(frame)), Span(actor.label, size=12), code(incoming), outcome])
+        listing = table(rows, width)
+        if len(self.recording.steps) > MOST_ROWS:
+            listing.paragraph(
+                aside(f"and {counted(len(self.recording.steps) - MOST_ROWS, 'more step')}"), width
+            )
+        return listing

@@ -1,0 +1,71 @@
+"""A node's local rule, read from the code that runs. It follows live cells and learners' answers."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+import textwrap
+from typing import NamedTuple
+
+from edugrad.autograd.graph import Node, OpNode
+
+
+class Rule(NamedTuple):
+    """`formulas` has the expression for each edge, if the rule ends in a plain return. `body` is the rest."""
+
+    body: tuple[str, ...] = ()
+    formulas: tuple[str, ...] = ()
+    gradient: str = "grad"  # what the rule calls the gradient that comes in
+
+    def mentions(self, name: str) -> bool:
+        return name in re.findall(r"\w+", " ".join((*self.body, *self.formulas)))
+
+
+def read_rule(node: Node) -> Rule:
+    try:
+        source = inspect.getsource(node.op.backward if isinstance(node, OpNode) else node.apply)
+        function = ast.parse(textwrap.dedent(source)).body[0]
+    except (OSError, TypeError, SyntaxError):
+        function = None
+    if not isinstance(function, ast.FunctionDef):
+        return Rule(("# its source is not available",))
+    parameters = [each.arg for each in function.args.args]
+    gradient = parameters[1] if len(parameters) > 1 else "grad"
+    body = [each for each in function.body if not _says_nothing(each, node)]
+    returns = [each for each in ast.walk(function) if isinstance(each, ast.Return)]
+    if len(returns) == 1 and returns[0] is body[-1] and returns[0].value is not None:
+        returned = returns[0].value
+        parts = returned.elts if isinstance(returned, ast.Tuple | ast.List) else [returned]
+        if len(parts) == len(node.next_functions) and not any(
+            isinstance(each, ast.Starred) for each in parts
+        ):
+            return Rule(_lines(body[:-1]), tuple(ast.unparse(_if_wanted(each)) for each in parts), gradient)
+    return Rule(_lines(body), (), gradient)
+
+
+def _says_nothing(statement: ast.stmt, node: Node) -> bool:
+    """A docstring, or a line that only gives saved values the names under which they are shown anyway."""
+    match statement:
+        case ast.Expr(value=ast.Constant()):
+            return True
+        case ast.Assign(targets=[ast.Name(id="out")], value=ast.Attribute(attr="saved_output")):
+            return True
+        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Attribute(attr="saved_inputs")):
+            return isinstance(node, OpNode) and all(
+                ast.unparse(target) in ("_", node.op.input_name(index))
+                for index, target in enumerate(targets)
+            )
+    return False
+
+
+def _if_wanted(expression: ast.expr) -> ast.expr:
+    """`x if node.wants(0) else None` is `x` on every edge that leads somewhere."""
+    match expression:
+        case ast.IfExp(test=ast.Call(func=ast.Attribute(attr="wants")), orelse=ast.Constant(value=None)):
+            return expression.body
+    return expression
+
+
+def _lines(statements: list[ast.stmt]) -> tuple[str, ...]:
+    return tuple(line for each in statements for line in ast.unparse(each).splitlines())
