@@ -126,7 +126,7 @@ def _ticks(axis: Any, unit: str) -> None:
     few_decades = axis.get_scale() == "log" and high < 30 * low
     named = "123456789" if high < 4 * low else "25"
     axis.set_minor_formatter(
-        lambda value, _: _amount(value, unit) * (few_decades and f"{value:e}"[0] in named)
+        lambda value, _: _amount(value, unit) if few_decades and f"{value:e}"[0] in named else ""
     )
 
 
