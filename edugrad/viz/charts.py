@@ -1,4 +1,4 @@
-"""Two small matplotlib charts. Their text leaves the numbers out, since timings and losses vary by machine."""
+"""Two small matplotlib charts. Their text leaves out the numbers, which vary from machine to machine."""
 
 from __future__ import annotations
 
@@ -86,7 +86,9 @@ def curves(
         lines = []
         for ys, colour, dashes in zip(heights, cycle(COLOURS), cycle(DASHES)):
             xs, marker = np.arange(len(ys)) if across is None else across, "o" if len(ys) == 1 else ""
-            lines += axes.plot(xs, ys, color=colour, linestyle=dashes, linewidth=2, marker=marker)
+            beneath = not lines and len(heights) > 1  # broad and pale, so that dashes show on top of it
+            stroke = {"linewidth": 4, "alpha": 0.5} if beneath else {"linewidth": 1.7}
+            lines += axes.plot(xs, ys, color=colour, linestyle=dashes, marker=marker, **stroke)
         axes.set(xlabel=xlabel, ylabel=ylabel + " (log scale)" * log, yscale="log" if log else "linear")
         axes.locator_params(axis="x", integer=across is None or bool((across % 1 == 0).all()))
         _ticks(axes.yaxis, "")
@@ -112,7 +114,7 @@ def _axes(drawing: Drawing, height: int, title: str) -> Iterator[Any]:
 
 
 def _restyled(tag: re.Match[str]) -> str:
-    """Make a tag of matplotlib's like the others: colours as attributes for the dark rules, and short numbers."""
+    """One of matplotlib's tags, with short numbers, and with colours where the dark rules look for them."""
     text = re.sub(r"\s+", " ", tag[0].rstrip()).replace("xlink:href", "href")
     text = re.sub(r"font-family: [^;\"]*;? ?", "", re.sub(r"(\.\d\d)\d+", r"\1", text))
     paints = "".join(f' {paint}="{colour}"' for paint, colour in re.findall(r"(fill|stroke): (#\w+)", text))
@@ -123,7 +125,7 @@ def _ticks(axis: Any, unit: str) -> None:
     axis.grid(True)
     axis.set_major_formatter(lambda value, _: _amount(value, unit) if value else "0")
     low, high = sorted(axis.get_view_interval())
-    few_decades = axis.get_scale() == "log" and high < 30 * low
+    few_decades = axis.get_scale() == "log" and high < 100 * low
     named = "123456789" if high < 4 * low else "25"
     axis.set_minor_formatter(
         lambda value, _: _amount(value, unit) if few_decades and f"{value:e}"[0] in named else ""

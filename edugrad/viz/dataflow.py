@@ -84,7 +84,7 @@ class Dataflow:
         if tensor is None:
             shape = shape_text(node.output_specs[output_nr][0])
             box = Box([[code(shape, MUTED)]], NOT_KEPT)
-            self.lines.append(f"{' = '.join(facts)}, {shape}; its value was not kept")
+            self.lines.append(f"{' = '.join(facts)}, a {shape}; its value was not kept")
         else:
             value, grad = describe(tensor), describe(tensor._grad)
             has_grad = tensor._grad is not None
@@ -121,7 +121,8 @@ class Dataflow:
         else:
             title = Span(SYMBOLS[name], bold=True, size=16) if name in SYMBOLS else Span(name, bold=True)
         details = [[code(shorten(", ".join(options)), MUTED, size=11)]] * bool(options)
-        operator = self.diagram.add(Box([[title], *details], Look(LINE, SHADE), radius=15))
+        in_order = name not in COMMUTATIVE
+        operator = self.diagram.add(Box([[title], *details], Look(LINE, SHADE), 15, in_order))
         self.diagram.arrows += [Arrow(operator, box, role, upward=True) for _, box, role in operands]
         return f"{name}({', '.join([*(text for text, _, _ in operands), *options])})"
 

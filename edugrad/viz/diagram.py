@@ -23,6 +23,7 @@ class Box(NamedTuple):
     lines: Sequence[Sequence[Span]]
     look: Look
     radius: float = 5
+    in_order: bool = False  # its arrows leave from left to right, even if some then cross
 
     @property
     def size(self) -> Point:
@@ -65,7 +66,7 @@ class Layout:
             max(arrow.label.width if arrow.label else 0 for arrow in versions)
             for versions in zip(*(frame.arrows for frame in frames))
         ]
-        self.dot = self._describe(frames[0].arrows)
+        self.dot = self._describe(frames[0])
         placed = pygraphviz.AGraph(string=self.dot)
         placed.layout(prog="dot")
         self.width, self.height = map(float, placed.graph_attr["bb"].split(",")[2:])
@@ -85,16 +86,16 @@ class Layout:
                 drawing.text(x, y + LINE_HEIGHT * (row - (len(box.lines) - 1) / 2), *line, anchor="middle")
         return drawing
 
-    def _describe(self, arrows: Sequence[Arrow]) -> str:
+    def _describe(self, diagram: Diagram) -> str:
         dot = graphviz.Digraph(
             graph_attr={"nodesep": "0.3", "ranksep": "0.36"},
             node_attr={"shape": "box", "fixedsize": "true", "label": ""},
             edge_attr={"arrowsize": "0.7"},
         )
-        for index, size in enumerate(self.sizes):
+        for index, (box, size) in enumerate(zip(diagram.boxes, self.sizes)):
             width, height = (f"{length / POINTS_AN_INCH:.3f}" for length in size)
-            dot.node(str(index), width=width, height=height)
-        for index, (arrow, width) in enumerate(zip(arrows, self.label_widths)):
+            dot.node(str(index), width=width, height=height, ordering="out" if box.in_order else None)
+        for index, (arrow, width) in enumerate(zip(diagram.arrows, self.label_widths)):
             room = f'<<TABLE BORDER="0"><TR><TD WIDTH="{width + 8:.0f}" HEIGHT="10"></TD></TR></TABLE>>'
             way = "back" if arrow.upward else "forward"
             dot.edge(str(arrow.upper), str(arrow.lower), room if width else None, id=str(index), dir=way)

@@ -7,6 +7,7 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from edugrad.viz.style import FONT_SIZE, INK, LINE, MUTED, PAPER, RULE
@@ -26,24 +27,32 @@ class Span(NamedTuple):
 
     @property
     def width(self) -> float:
-        """An estimate that needs no font, so that a picture is the same on every machine."""
-        return self.size * sum(map(self._advance, printable(self.text)))
-
-    def _advance(self, character: str) -> float:
-        if unicodedata.east_asian_width(character) in "WF":
-            return 1.0
-        if self.mono:
-            return 0.605
-        narrow, wide = character in " fijlrtI.,:;'()[]", character.isupper() or character in "mw"
-        return (0.3 if narrow else 0.76 if wide else 0.56) * (1.08 if self.bold else 1)
+        return self.size * _ems(self.text, self.mono, self.bold)
 
     def wrapped(self, width: float) -> list[Span]:
-        """As many lines as it takes to stay within a width."""
-        if self.width <= width:
-            return [self]
-        columns = max(int(len(self.text) * width / self.width), 8)
-        lines = textwrap.wrap(self.text, columns, subsequent_indent="  " * self.mono, break_on_hyphens=False)
-        return [self._replace(text=line) for line in lines]
+        """Its lines, each broken as often as it takes to stay within a width."""
+        lines = []
+        for line in (self._replace(text=text) for text in self.text.split("\n")):
+            if line.width <= width:
+                lines.append(line)
+                continue
+            columns, indent = max(int(len(line.text) * width / line.width), 8), "  " * self.mono
+            pieces = textwrap.wrap(line.text, columns, subsequent_indent=indent, break_on_hyphens=False)
+            lines += [self._replace(text=piece) for piece in pieces]
+        return lines
+
+
+@lru_cache(maxsize=4096)
+def _ems(text: str, mono: bool, bold: bool) -> float:
+    """An estimate of a text's width that needs no font, so that a picture is the same on every machine."""
+
+    def advance(character: str) -> float:
+        if unicodedata.east_asian_width(character) in "WF":
+            return 1.0
+        narrow, wide = character in " fijlrtI.,:;'()[]", character.isupper() or character in "mw"
+        return 0.605 if mono else (0.3 if narrow else 0.76 if wide else 0.56) * (1.08 if bold else 1)
+
+    return sum(map(advance, printable(text)))
 
 
 def code(text: str, colour: str = INK, bold: bool = False, size: int = 12) -> Span:

@@ -26,7 +26,7 @@ PICKED, TWIN = Look(ORANGE, ORANGE_TINT, 2.5), Look(ORANGE, ORANGE_TINT, 1.4, da
 def strides(
     *tensors: Tensor, index: Sequence[int] | int | None = None, names: naming.Given = None
 ) -> Picture:
-    """Draw each tensor over its storage. `index` is the element picked at first, in each tensor that has it."""
+    """Draw each tensor over its storage. `index` is picked at first, in each tensor that has it."""
     if not tensors:
         raise TypeError("viz.strides() needs at least one tensor")
     for tensor in tensors:

@@ -10,7 +10,7 @@ from edugrad.viz.diagram import Arrow, Box, Diagram
 from edugrad.viz.drawing import Look, Span, aside, code
 from edugrad.viz.picture import Picture
 from edugrad.viz.style import BLUE, BLUE_TINT, GREEN, GREEN_TINT, INK, LINE, MUTED, ORANGE, SHADE
-from edugrad.viz.survey import Survey, is_freed, no_graph, overwritten
+from edugrad.viz.survey import Survey, has_graph, is_freed, no_graph, overwritten
 from edugrad.viz.values import counted, describe, require_tensor
 
 MOST_SAVED = 6  # lines of saved values in one box
@@ -18,12 +18,12 @@ LEAF_RADIUS = 16
 
 
 def graph(tensor: Tensor, by: str = "nodes", *, names: naming.Given = None) -> Picture:
-    """Draw the graph behind a tensor: `by="nodes"` as the engine holds it, `by="values"` as a textbook would."""
+    """Draw the graph behind a tensor: by "nodes", as the engine holds it, or by "values", as a book would."""
     require_tensor("graph", tensor)
     if by not in ("nodes", "values"):
         raise ValueError(f'by must be "nodes" or "values", but got {by!r}')
     named = naming.variables(names)
-    if not tensor.requires_grad:
+    if not has_graph(tensor):
         return no_graph(tensor, named)
     survey = Survey(tensor, named)
     return by_nodes(survey, tensor) if by == "nodes" else by_values(survey, tensor)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from edugrad.viz.drawing import Span, aside, code
 from edugrad.viz.recording import Recording, State, Step
 from edugrad.viz.style import GREEN, MUTED, ORANGE
+from edugrad.viz.values import Value, one_line
 
-MOST_LINES = 8  # of one section of the panel
+COLUMNS = 38  # characters of code that fit a line of the panel
 
 
 class Page(NamedTuple):
@@ -24,66 +25,67 @@ def page(recording: Recording, frame: int) -> Page:
     if frame == 0:
         title = f"Backward from {recording.output}"
         sections = {
-            "Starts with": [code(f"grad = {recording.seed.full}", ORANGE, bold=True)],
+            "Starts with": [code(_assign("grad =", recording.seed), ORANGE, bold=True)],
             "Plan": [Span("Count the edges into each node. A node runs once all its gradients have come.")],
         }
     else:
         step = recording.steps[frame - 1]
         title, sections = recording.actors[step.node].label, _work(recording, step, frame)
     sections |= _queue(recording, state)
-    sections["Leaves"] = [code(line, GREEN) for line in leaf_grads(recording, state)]
+    sections["Leaves"] = [code(line, GREEN) for line in _leaf_grads(recording, frame)]
     return Page(title, {heading: lines for heading, lines in sections.items() if lines})
 
 
 def transcript(recording: Recording) -> list[str]:
     """Every step, with every gradient: a wrong backward rule changes this text."""
-    lines = []
-    for frame in range(len(recording.states)):
-        title, sections = page(recording, frame)
-        lines.append(f"{frame}. {title}" if frame else title)
-        hidden = {"Plan", "Forward", "Ready", "Waiting", "Leaves", "Finished"}
-        lines += [
-            f"   {heading.lower()}: {'; '.join(span.text.strip() for span in spans)}"
-            for heading, spans in sections.items()
-            if heading not in hidden
-        ]
-    return [*lines, "At the end: " + "; ".join(leaf_grads(recording, recording.states[-1]))]
+    lines = [f"Backward from {recording.output}, starting with grad = {recording.seed.full}"]
+    for frame, step in enumerate(recording.steps, start=1):
+        lines.append(f"{frame}. {recording.actors[step.node].label}")
+        for heading, spans in _work(recording, step, frame).items():
+            label = f"   {heading.lower()}:"
+            for row, span in enumerate(spans if heading != "Forward" else []):
+                text = span.text if heading == "Rule" else one_line(span.text)
+                lines.append(f"{'' if row else label:14}{text}")
+    return [*lines, "At the end:", *(f"   {one_line(each)}" for each in _leaf_grads(recording, -1))]
 
 
-def leaf_grads(recording: Recording, state: State) -> list[str]:
-    return [f"{recording.actors[node].leaf}.grad = {grad.full}" for node, grad in state.grads.items()]
+def _leaf_grads(recording: Recording, frame: int) -> list[str]:
+    grads = recording.states[frame].grads
+    return [_assign(f"{recording.actors[node].leaf}.grad =", grad) for node, grad in grads.items()]
 
 
 def _work(recording: Recording, step: Step, frame: int) -> dict[str, list[Span]]:
     rule, leaf = step.rule, recording.actors[step.node].leaf
-    several = len(step.incoming) > 1
-    sections = {
-        "Forward": [code(step.forward)] * bool(step.forward),
-        "Came in": [
-            code(f"{f'output {index}:' if several else f'{rule.gradient} ='} {value.full}", ORANGE, bold=True)
-            for index, value in enumerate(step.incoming)
-        ],
-    }
+    sections = {"Forward": [code(step.forward)] * bool(step.forward), "Came in": []}
+    for index, value in enumerate(step.incoming):
+        name = f"output {index}:" if len(step.incoming) > 1 else f"{rule.gradient} ="
+        sections["Came in"].append(code(_assign(name, value), ORANGE, bold=True))
     if leaf is not None:
-        before, after = (recording.states[at].grads[step.node].full for at in (frame - 1, frame))
-        outcome = code(f"{leaf}.grad = {after}", GREEN, bold=True)
-        return sections | {"Collected": [outcome, aside(f"it was {before}")]}
-    sections["Saved"] = [code(f"{name} = {value.full}") for name, value in step.saved.items()]
+        before, after = (recording.states[at].grads[step.node] for at in (frame - 1, frame))
+        outcome = code(_assign(f"{leaf}.grad =", after), GREEN, bold=True)
+        return sections | {"Collected": [outcome, aside(f"it was {before.full}")]}
+    sections["Retained"] = [code(_assign(f"{name}.grad =", grad), GREEN) for name, grad in step.retained]
+    sections["Saved"] = [code(_assign(f"{name} =", value)) for name, value in step.saved.items()]
     sections["Options"] = [code(f"{name} = {value}") for name, value in step.options.items()]
     sections["Rule"] = [code(line) for line in rule.body]
     sections["Went out"] = []
     for sent in step.sent:
         if rule.formulas:
             sections["Rule"].append(code(f"{sent.role} gets {rule.formulas[sent.edge]}"))
-        sections["Went out"] += [
-            code(f"{sent.value.full} → {recording.actors[sent.target].label}", ORANGE),
-            *map(aside, sent.remarks),
-        ]
+        value, target = sent.value.block, f"→ {recording.actors[sent.target].label}"
+        gap = " " if len(value + target) < COLUMNS else "\n"
+        sections["Went out"] += [code(value + gap + target, ORANGE), *map(aside, sent.remarks)]
     if step.saved:
-        sections["Freed"] = [
-            code(", ".join(step.freed)) if step.freed else aside("nothing: the graph is kept")
-        ]
+        freed = code(", ".join(step.freed)) if step.freed else aside("nothing: the graph is kept")
+        sections["Freed"] = [freed]
     return sections
+
+
+def _assign(left: str, value: Value) -> str:
+    """A name and a value: on one line if they fit, or else with the value's lines beneath."""
+    if len(left + value.full) < COLUMNS:
+        return f"{left} {value.full}"
+    return f"{left}\n{value.block}" if value.block.startswith("[") else f"{left} {value.block}"
 
 
 def _queue(recording: Recording, state: State) -> dict[str, list[Span]]:

@@ -50,6 +50,7 @@ class Step:
     incoming: list[Value]
     saved: dict[str, Value]
     options: dict[str, str]
+    retained: list[tuple[str, Value]] = field(default_factory=list)
     sent: list[Sent] = field(default_factory=list)
     freed: list[str] = field(default_factory=list)
 
@@ -100,6 +101,9 @@ class Recorder(Observer):
         shown = {name: shorten(repr(value)) for name, value in options.items() if rule.mentions(name)}
         came_in = [describe(each) for each in incoming]
         self.step = Step(self.survey.position[node], _forward(node), rule, came_in, saved, shown)
+        for reference in (node.retained or {}).values():
+            if (tensor := reference()) is not None:
+                self.step.retained.append((self.survey.name(tensor) or "its output", describe(tensor._grad)))
         self.before = {
             (target, output_nr): describe(so_far)
             for target, output_nr in node.next_functions
@@ -130,7 +134,7 @@ class Recorder(Observer):
                     total = describe(self._arrived_at(*edge)).full
                     remarks.append(f"added to the {' + '.join(parts[edge])} already there: now {total}")
                 parts.setdefault(edge, []).append(describe(fitted).full)
-            role = node.op.input_name(index) if isinstance(node, OpNode) else f"input {index}"
+            role = _role(node, index)
             sent.append(Sent(index, self.survey.position[target], role, describe(grad), tuple(remarks)))
         return sent
 
@@ -154,10 +158,17 @@ class Recorder(Observer):
         return Actor(node.name(), survey.tags[node], survey.label(node), leaf, targets)
 
 
+def _role(node: Node, index: int) -> str:
+    """What an operator calls an input. A view's `forward` sees only a geometry, which gets no gradient."""
+    if not isinstance(node, OpNode):
+        return f"input {index}"
+    return "input" if node.op.is_view else node.op.input_name(index)
+
+
 def _forward(node: Node) -> str:
     if not isinstance(node, OpNode):
         return ""
-    inputs = ", ".join(map(node.op.input_name, range(node._input_count)))
+    inputs = ", ".join(_role(node, index) for index in range(node._input_count))
     return shorten(f"{node.op.name}({inputs})", 36)
 
 
@@ -165,7 +176,9 @@ def _changes(grad: Tensor, fitted: Tensor) -> list[str]:
     """What the engine did to make a gradient match the input that it belongs to."""
     changes = []
     if fitted.shape != grad.shape:
-        changes.append(f"summed to {shape_text(fitted.shape)} to undo broadcasting: {describe(fitted).full}")
+        changes.append(
+            f"summed to a {shape_text(fitted.shape)} to undo broadcasting: {describe(fitted).full}"
+        )
     if fitted.dtype != grad.dtype:
         changes.append(f"cast back to {fitted.dtype.name}")
     if fitted.device != grad.device:

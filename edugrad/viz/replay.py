@@ -14,11 +14,11 @@ from edugrad.viz.graphs import LEAF_RADIUS, heading
 from edugrad.viz.picture import Picture, message
 from edugrad.viz.recording import Recording, record
 from edugrad.viz.style import GREEN, GREEN_TINT, INK, LINE, MUTED, ORANGE, ORANGE_TINT, PAPER, RULE, SHADE
-from edugrad.viz.survey import Survey, is_freed, no_graph
+from edugrad.viz.survey import Survey, has_graph, is_freed, no_graph
 from edugrad.viz.values import counted, require_tensor, shorten
 
 GRAPH_WIDTH, GRAPH_HEIGHT, SMALLEST_SCALE = 440, 620, 0.8  # a larger graph is followed through a window
-PANEL_WIDTH, HEADINGS_WIDTH, GUTTER = 350, 78, 22
+PANEL_WIDTH, HEADINGS_WIDTH, GUTTER = 356, 78, 22
 MOST_ROWS = 24  # of the still picture's list of steps
 AGAIN = "Run the forward computation again for a new pass, or pass retain_graph=True the first time."
 
@@ -31,7 +31,7 @@ def stepper(
     """Run `tensor.backward(gradient, retain_graph)`, and replay what the engine did one node at a time."""
     require_tensor("stepper", tensor)
     named = naming.variables(names)
-    if not tensor.requires_grad:
+    if not has_graph(tensor):
         return no_graph(tensor, named)
     survey = Survey(tensor, named)
     root, _ = survey.root
@@ -75,9 +75,11 @@ class Replay:
         drawing.place(graph, 0, 0)
         drawing.line((left - GUTTER, 0), (left - GUTTER, height), Look(RULE))
         drawing.place(self.panels[frame], left, 0)
-        if self.notice:
-            drawing.paragraph(aside(self.notice, ORANGE), drawing.width - GUTTER, gap=12)
-        return drawing
+        if not self.notice:
+            return drawing
+        notice = Drawing()
+        notice.paragraph(Span(self.notice, ORANGE), drawing.width - GUTTER)
+        return stack([notice, drawing])
 
     def _telling_frame(self) -> int:
         """The step with the most to show: a rule that uses saved values, or gradients that meet."""
@@ -140,9 +142,9 @@ class Replay:
             if name in ("Ready", "Finished"):  # from here on: how things stand after the step
                 panel.line((0, top + 2), (PANEL_WIDTH, top + 2), Look(RULE))
                 top += 12
-            most = 3 if name == "Waiting" else narration.MOST_LINES
+            most = 3 if name in ("Ready", "Waiting", "Leaves") else 10
             if len(spans) > most + 1:
-                spans = [*spans[:most], aside(f"and {len(spans) - most} more lines")]
+                spans = [*spans[:most], aside(f"and {len(spans) - most} more")]
             panel.text(0, top + LINE_HEIGHT / 2, aside(name))
             panel.height = top
             for span in spans:
@@ -151,22 +153,20 @@ class Replay:
 
     def _all_steps(self, width: float) -> Drawing:
         """The whole pass as a table, for a reader who cannot press the buttons."""
-        actors, rows = self.recording.actors, [[aside(each) for each in ("", "Node", "Came in", "Went out")]]
-        for frame, step in enumerate(self.recording.steps[:MOST_ROWS], start=1):
+        actors, steps = self.recording.actors, self.recording.steps
+        rows = [[aside(each) for each in ("Step", "Node", "Came in", "Went out")]]
+        for frame, step in enumerate(steps[:MOST_ROWS], start=1):
             actor = actors[step.node]
             if actor.leaf is None:
-                outcome = code(
-                    ",  ".join(f"{each.value.brief} → {actors[each.target].label}" for each in step.sent)
-                )
+                sent = [f"{each.value.brief} → {actors[each.target].label}" for each in step.sent[:4]]
+                sent += ["…"] * (len(step.sent) > 4)
+                outcome = code((",  " if len("".join(sent)) < 52 else "\n").join(sent))
             else:
-                outcome = code(
-                    f"{actor.leaf}.grad = {self.recording.states[frame].grads[step.node].full}", GREEN
-                )
+                grad = self.recording.states[frame].grads[step.node]
+                outcome = code(f"{actor.leaf}.grad = {grad.brief}", GREEN)
             incoming = shorten(", ".join(each.brief for each in step.incoming))
             rows.append([aside(str(frame)), Span(actor.label, size=12), code(incoming), outcome])
         listing = table(rows, width)
-        if len(self.recording.steps) > MOST_ROWS:
-            listing.paragraph(
-                aside(f"and {counted(len(self.recording.steps) - MOST_ROWS, 'more step')}"), width
-            )
+        if len(steps) > MOST_ROWS:
+            listing.paragraph(aside(f"and {counted(len(steps) - MOST_ROWS, 'more step')}"), width)
         return listing

@@ -47,7 +47,8 @@ def route(function: Callable[[], Any], *, names: naming.Given = None) -> Picture
     stops, more = tracker.stops, tracker.count - len(tracker.stops)
     if not stops:
         return message("No operator ran.", "The call never reached edugrad's dispatcher.")
-    title = f"{counted(tracker.count, 'operator')}: {' → '.join([stop.name for stop in stops] + ['…'] * bool(more))}"
+    chain = " → ".join([stop.name for stop in stops] + ["…"] * bool(more))
+    title = f"{counted(tracker.count, 'operator')}: {chain}"
     ending = [f"and {counted(more, 'more operator')}"] * bool(more)
     drawing = Drawing()
     drawing.paragraph(Span(title, bold=True), WIDTH)

@@ -12,13 +12,13 @@ from edugrad.layout import Geometry
 from edugrad.viz import names as naming
 from edugrad.viz.drawing import Drawing, Look, Span, aside, code, legend, stack
 from edugrad.viz.picture import Picture
-from edugrad.viz.style import BLUE, BLUE_TINT, GREEN, GREEN_TINT, MUTED, PAPER, RULE
-from edugrad.viz.values import counted, device_text, number
+from edugrad.viz.style import BLUE, BLUE_TINT, GREEN, GREEN_TINT, LINE, MUTED, PAPER
+from edugrad.viz.values import counted, device_text, number, type_text
 
-BAR_WIDTH, ROW_HEIGHT = 540, 38
+BAR_WIDTH, ROW_HEIGHT = 600, 38
 MOST_LISTED = 64  # slots of a buffer whose use is worked out one by one
 LOOKS = {"tensor": Look(BLUE, BLUE_TINT), "ndarray": Look(GREEN, GREEN_TINT)}
-UNUSED = Look(RULE, PAPER, dashed=True)
+UNUSED = Look(LINE, PAPER, dashed=True)
 
 
 class User(NamedTuple):
@@ -84,7 +84,7 @@ class Buffer:
         drawing.height = 0
         drawing.paragraph(aside(self.facts), left + BAR_WIDTH - right - 10, x=right + 10)
         cells = [self._cells(user) for user in self.users] if self.slots <= MOST_LISTED else []
-        cell = max([30, *(7 * len(text) + 10 for row in cells for text in row.values())])
+        cell = max([25, *(7 * len(text) + 10 for row in cells for text in row.values())])
         as_cells = self.slots * cell <= BAR_WIDTH
         if as_cells and self.slots:
             y = drawing.height + 12
@@ -122,9 +122,14 @@ class Buffer:
         """A buffer too long for a cell a slot."""
         bar, scale = Drawing(), BAR_WIDTH / self.slots
         bar.box(0, 0, BAR_WIDTH, 14, UNUSED, 2)
-        for run in [self._reach(user)] if cells is None else _runs(sorted(cells)):
-            if run:
-                bar.box(run.start * scale, 0, max(len(run) * scale, 2), 14, LOOKS[user.kind], 2)
+        for run in filter(None, [self._reach(user)] if cells is None else _runs(sorted(cells))):
+            start, length, look = run.start * scale, max(len(run) * scale, 2), LOOKS[user.kind]
+            if cells is None and _has_gaps(user):
+                stripes = np.linspace(start, start + length, max(2, min(user.array.size, int(length / 8))))
+                for x in stripes:
+                    bar.line((x, 0), (x, 14), look._replace(weight=2))
+            else:
+                bar.box(start, 0, length, 14, look, 2)
         bar.text(0, 24, Span(self._part(user), MUTED, size=11))
         return bar
 
@@ -153,12 +158,9 @@ class Buffer:
             return "no slot"
         if 1 < len(runs) <= 8:
             return "slots " + ", ".join(map(_run_text, runs))
-        shape, strides, _ = user.bytes
-        moving = [(size, stride) for size, stride in zip(shape, strides) if stride]
-        # With one more dimension for the bytes of an element, the layout is one of plain bytes.
-        sizes, steps = zip(*moving, (user.array.itemsize, 1))
-        if len(runs) != 1 and not layout.is_dense(Geometry(sizes, steps)):
-            return f"slots {_run_text(reach)}, in steps of {tuple(stride // self.slot for stride in strides)}"
+        if len(runs) != 1 and _has_gaps(user):
+            strides = tuple(stride // self.slot for stride in user.bytes.strides)
+            return f"some of slots {_run_text(reach)}, with strides {strides}"
         return "all of it" if len(reach) == self.slots else f"slot{'s' * (len(reach) > 1)} {_run_text(reach)}"
 
 
@@ -166,10 +168,7 @@ def _user(label: str, thing: Any) -> User:
     if isinstance(thing, np.ndarray):
         return User(label, "ndarray", np.asarray(thing), "cpu", _allocation(thing))
     if not isinstance(thing, Tensor):
-        kind = type(thing)
-        raise TypeError(
-            f"viz.memory() draws edugrad tensors and NumPy arrays, but {label} is a {kind.__module__}.{kind.__name__}"
-        )
+        raise TypeError(f"viz.memory() draws edugrad tensors and NumPy arrays, but got {type_text(thing)}")
     if thing.is_sparse:
         raise TypeError(f"{label} is sparse, and has two buffers: draw its indices() and values()")
     return User(label, "tensor", thing._array, device_text(thing.device), _allocation(thing._flat))
@@ -183,6 +182,12 @@ def _allocation(array: Any) -> range:
         owner = link if isinstance(link, np.ndarray) else owner
     low, high = np.lib.array_utils.byte_bounds(owner)
     return range(low, high if owner.size else low)
+
+
+def _has_gaps(user: User) -> bool:
+    moving = [(size, stride) for size, stride in zip(user.array.shape, user.bytes.strides) if stride]
+    sizes, strides = zip(*moving, (user.array.itemsize, 1))  # one more dimension, for an element's bytes
+    return not layout.is_dense(Geometry(sizes, strides))
 
 
 def _overlap(a: User, b: User) -> bool:

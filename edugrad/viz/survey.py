@@ -1,4 +1,4 @@
-"""The nodes behind a tensor, with the names and tensors that go with them. Every graph picture starts here."""
+"""The nodes behind a tensor, with their names and tensors. Every picture of a graph starts here."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Survey:
         return self.tags[node].strip("()") if self.name(node.variable) else f"leaf{self.tags[node]}"
 
     def _tags(self) -> dict[Node, str]:
-        """The variables that a node made. Namesakes without one are numbered, in the order of the forward pass."""
+        """The variables that a node made. Namesakes without one are numbered in forward order."""
         made: dict[Node, list[str]] = {node: [] for node in self.nodes}
         for (node, _), tensor in self.tensors.items():
             made[node] += filter(None, [self.name(tensor)])
@@ -98,10 +98,14 @@ def overwritten(node: Node) -> set[str]:
     }
 
 
+def has_graph(tensor: Tensor) -> bool:
+    return gradient_edge(tensor)[0] is not None
+
+
 def no_graph(tensor: Tensor, named: Named) -> Picture:
     name = named.get(id(tensor), ("This tensor",))[0]
     return message(
-        f"{name} has no graph: it does not require grad, and its grad_fn is None.",
+        f"{name} has no graph: its grad_fn is None, and no gradient is collected for it.",
         "An operator is recorded only if one of its inputs requires grad and grad mode is on. "
         "Look for a missing requires_grad=True, or for no_grad, detach() or an integer result on the way.",
     )

@@ -14,10 +14,14 @@ BRIEF = 22  # characters that fit in a box of a graph
 
 
 class Value(NamedTuple):
-    """A value as it was at one moment: `brief` fits a box, and `full` a few lines."""
+    """A value as it was at one moment: `brief` fits a box, and `block` takes a few lines."""
 
     brief: str
-    full: str
+    block: str
+
+    @property
+    def full(self) -> str:
+        return one_line(self.block)
 
 
 def describe(value: Any) -> Value:
@@ -26,25 +30,34 @@ def describe(value: Any) -> Value:
         return Value(text, text)
     shape = shape_text(value.shape)
     if value.is_sparse or value.numel() == 0:
-        text = f"{'sparse' if value.is_sparse else 'empty'}, {shape}"
+        text = f"{'sparse' if value.is_sparse else 'empty'} {shape}"
         return Value(text, text)
     array = backend.to_numpy(value._array)
     if array.size <= MOST_LISTED:
-        full = _nested(array.tolist())
+        block = _nested(array.tolist(), digits=4 if array.size <= 4 else 3)
     else:
-        full = f"[{', '.join(map(number, array.flat[:3]))}, …] {shape}, norm {number(_norm(array))}"
-    return Value(full if len(full) <= BRIEF else shape, full)
+        first = ", ".join(number(each, 3) for each in array.flat[:3])
+        block = f"{shape}, norm {number(_norm(array), 3)},\n[{first}, …]"
+    line = one_line(block)
+    return Value(line, line) if len(line) <= BRIEF else Value(shape, block)
 
 
 def number(value: Any, digits: int = 4) -> str:
     if isinstance(value, float | np.floating):
-        whole = abs(value) < 1e6 and value == int(value)
-        return str(int(value)) if whole else f"{value:.{digits}g}"
+        value = float(value)
+        whole = abs(value) < 1e6 and (value == int(value) or abs(value) >= 10 ** (digits - 1))
+        return str(round(value)) if whole else f"{value:.{digits}g}"
     return str(value)
 
 
 def shape_text(shape: Sequence[int]) -> str:
-    return f"shape {tuple(shape)}" if shape else "a scalar"
+    if len(shape) < 2:
+        return f"vector of {shape[0]}" if shape else "scalar"
+    return f"{'×'.join(map(str, shape))} tensor"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def device_text(device: backend.device) -> str:
@@ -61,12 +74,18 @@ def counted(count: int, noun: str) -> str:
 
 def require_tensor(caller: str, value: object) -> None:
     if not isinstance(value, Tensor):
-        kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
-        raise TypeError(f"viz.{caller}() draws edugrad tensors, but got {kind}")
+        raise TypeError(f"viz.{caller}() draws edugrad tensors, but got {type_text(value)}")
 
 
-def _nested(data: Any) -> str:
-    return f"[{', '.join(map(_nested, data))}]" if isinstance(data, list) else number(data)
+def type_text(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+
+
+def _nested(data: Any, digits: int) -> str:
+    if not isinstance(data, list):
+        return number(data, digits)
+    a_row_a_line = isinstance(data[0], list) and len(data[0]) > 1 and len(data) <= 4
+    return "[" + (",\n " if a_row_a_line else ", ").join(_nested(each, digits) for each in data) + "]"
 
 
 @np.errstate(all="ignore")
