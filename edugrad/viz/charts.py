@@ -83,7 +83,7 @@ def curves(
             raise ValueError(f"x has {len(across)} values, but {label!r} has {len(ys)}")
     drawing = Drawing()
     with _axes(drawing, 290, title) as axes:
-        lines = []
+        lines: list[Any] = []
         for ys, colour, dashes in zip(heights, cycle(COLOURS), cycle(DASHES)):
             xs, marker = np.arange(len(ys)) if across is None else across, "o" if len(ys) == 1 else ""
             beneath = not lines and len(heights) > 1  # broad and pale, so that dashes show on top of it

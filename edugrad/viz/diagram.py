@@ -17,6 +17,7 @@ from edugrad.viz.style import LINE
 
 PLAIN_ARROW = Look(LINE, weight=1.2)
 POINTS_AN_INCH = 72
+EMPTY_LABEL = '<<TABLE BORDER="0"><TR><TD WIDTH="{}" HEIGHT="10"></TD></TR></TABLE>>'
 
 
 class Box(NamedTuple):
@@ -95,10 +96,10 @@ class Layout:
         for index, (box, size) in enumerate(zip(diagram.boxes, self.sizes)):
             width, height = (f"{length / POINTS_AN_INCH:.3f}" for length in size)
             dot.node(str(index), width=width, height=height, ordering="out" if box.in_order else None)
-        for index, (arrow, width) in enumerate(zip(diagram.arrows, self.label_widths)):
-            room = f'<<TABLE BORDER="0"><TR><TD WIDTH="{width + 8:.0f}" HEIGHT="10"></TD></TR></TABLE>>'
+        for index, (arrow, label_width) in enumerate(zip(diagram.arrows, self.label_widths)):
+            room = EMPTY_LABEL.format(round(label_width) + 8) if label_width else None
             way = "back" if arrow.upward else "forward"
-            dot.edge(str(arrow.upper), str(arrow.lower), room if width else None, id=str(index), dir=way)
+            dot.edge(str(arrow.upper), str(arrow.lower), room, id=str(index), dir=way)
         return str(dot.source)
 
     def _route(self, attributes: Any) -> tuple[list[Point], Point, Point]:

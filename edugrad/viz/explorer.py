@@ -106,7 +106,7 @@ class Explorer:
         return drawing
 
     def _grids(self, index: Shape) -> Drawing:
-        """The last two dimensions as a grid: one for each leading index if all fit, or else the picked one."""
+        """The last two dimensions as a grid: one for each leading index if all fit, or the picked one."""
         leading = self.geometry.shape[:-2]
         grids = [self._grid(index[:-2], index)]
         if prod(leading) <= MOST_PLANES and prod(leading) * (grids[0].width + 18) <= WIDTH:

@@ -20,10 +20,12 @@ Named = dict[int, tuple[str, Any]]  # by id: the name, and the tensor or array
 
 
 def variables(given: Given) -> Named:
-    """The given names, and then the variables of each caller, out as far as the cell or script."""
+    """The given names, then the cell's variables, then those of each function on the way here."""
+    frames = [_caller()]
+    while frames[-1].f_code.co_flags & inspect.CO_OPTIMIZED and frames[-1].f_back is not None:
+        frames.append(frames[-1].f_back)
     found = _given(given)
-    frame: FrameType | None = _caller()
-    while frame is not None:
+    for frame in reversed(frames):
         scope = frame.f_locals
         for name, value in list(scope.items()):
             if not issubclass(type(value), Tensor | np.ndarray):
@@ -32,7 +34,6 @@ def variables(given: Given) -> Named:
                 found.setdefault(id(value), (shorten(name), value))
             if frame.f_code.co_flags & inspect.CO_OPTIMIZED and sys.version_info < (3, 13):
                 del scope[name]  # a function's f_locals is a lasting copy, which would keep graphs alive
-        frame = None if scope is frame.f_globals else frame.f_back
     return found
 
 

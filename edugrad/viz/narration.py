@@ -72,9 +72,9 @@ def _work(recording: Recording, step: Step, frame: int) -> dict[str, list[Span]]
     for sent in step.sent:
         if rule.formulas:
             sections["Rule"].append(code(f"{sent.role} gets {rule.formulas[sent.edge]}"))
-        value, target = sent.value.block, f"→ {recording.actors[sent.target].label}"
-        gap = " " if len(value + target) < COLUMNS else "\n"
-        sections["Went out"] += [code(value + gap + target, ORANGE), *map(aside, sent.remarks)]
+        grad, target = sent.value.block, f"→ {recording.actors[sent.target].label}"
+        gap = " " if len(grad + target) < COLUMNS else "\n"
+        sections["Went out"] += [code(grad + gap + target, ORANGE), *map(aside, sent.remarks)]
     if step.saved:
         freed = code(", ".join(step.freed)) if step.freed else aside("nothing: the graph is kept")
         sections["Freed"] = [freed]

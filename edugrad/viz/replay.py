@@ -17,7 +17,8 @@ from edugrad.viz.style import GREEN, GREEN_TINT, INK, LINE, MUTED, ORANGE, ORANG
 from edugrad.viz.survey import Survey, has_graph, is_freed, no_graph
 from edugrad.viz.values import counted, require_tensor, shorten
 
-GRAPH_WIDTH, GRAPH_HEIGHT, SMALLEST_SCALE = 440, 620, 0.8  # a larger graph is followed through a window
+GRAPH_WIDTH, GRAPH_HEIGHT = 440, 640  # a larger graph is followed through a window
+SMALLEST_SCALE, LARGEST_SCALE = 0.75, 1.1
 PANEL_WIDTH, HEADINGS_WIDTH, GUTTER = 356, 78, 22
 MOST_ROWS = 24  # of the still picture's list of steps
 AGAIN = "Run the forward computation again for a new pass, or pass retain_graph=True the first time."
@@ -64,7 +65,7 @@ class Replay:
     def draw(self, frame: int, steady: bool = True) -> Drawing:
         """A `steady` frame is as tall as the tallest, so that the page does not jump between steps."""
         running = self.recording.steps[frame - 1].node if frame else 0
-        scale = max(min(1, GRAPH_WIDTH / (self.layout.width + 8)), SMALLEST_SCALE)
+        scale = self._scale()
         whole = self.layout.draw(self.diagrams[frame])
         graph = whole.window(self.layout.centres[running], GRAPH_WIDTH, GRAPH_HEIGHT, scale)
         height = max(
@@ -72,7 +73,7 @@ class Replay:
         )
         left = graph.width + 2 * GUTTER
         drawing = Drawing(left + PANEL_WIDTH, height)
-        drawing.place(graph, 0, 0)
+        drawing.place(graph, 0, min(height - graph.height, 100) / 2)
         drawing.line((left - GUTTER, 0), (left - GUTTER, height), Look(RULE))
         drawing.place(self.panels[frame], left, 0)
         if not self.notice:
@@ -80,6 +81,11 @@ class Replay:
         notice = Drawing()
         notice.paragraph(Span(self.notice, ORANGE), drawing.width - GUTTER)
         return stack([notice, drawing])
+
+    def _scale(self) -> float:
+        """A small graph grows a little, and a large one shrinks as far as it stays legible."""
+        fitting = min(GRAPH_WIDTH / (self.layout.width + 8), GRAPH_HEIGHT / (self.layout.height + 8))
+        return min(max(fitting, SMALLEST_SCALE), LARGEST_SCALE)
 
     def _telling_frame(self) -> int:
         """The step with the most to show: a rule that uses saved values, or gradients that meet."""

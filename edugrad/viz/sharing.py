@@ -177,7 +177,8 @@ def _user(label: str, thing: Any) -> User:
 def _allocation(array: Any) -> range:
     if not isinstance(array, np.ndarray):
         return range(backend.address(array), backend.address(array) + array.nbytes)
-    owner = link = array
+    owner = array
+    link: Any = array
     while (link := getattr(link, "base", None)) is not None:  # not every link of the chain is an array
         owner = link if isinstance(link, np.ndarray) else owner
     low, high = np.lib.array_utils.byte_bounds(owner)

@@ -10,7 +10,7 @@ PAPER, SHADE, RULE = "#ffffff", "#f4f6f8", "#d5dae0"
 INK, MUTED, LINE = "#1f2530", "#5f6875", "#8a93a0"
 BLUE, BLUE_TINT = "#2563b0", "#e8f0fb"  # tensors
 GREEN, GREEN_TINT = "#1d7a4f", "#e6f5ec"  # leaves, and what they collect
-ORANGE, ORANGE_TINT = "#b4500a", "#fff0dc"  # where to look now
+ORANGE, ORANGE_TINT = "#ad4b08", "#fff0dc"  # where to look now
 PURPLE = "#7a4cb8"
 
 DARK = {

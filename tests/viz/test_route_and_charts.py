@@ -1,0 +1,66 @@
+"""A call's route, and the two charts."""
+
+import pytest
+
+import edugrad
+from edugrad import viz
+
+
+def headings(picture):
+    return [line.partition(": ")[2] for line in picture.text.splitlines()[1:] if line[0].isdigit()]
+
+
+def test_a_batched_product_is_folded_into_one_kernel():
+    a, b = edugrad.ones(2, 3, 4), edugrad.ones(5, 4, requires_grad=True).t()
+    picture = viz.route(lambda: a @ b)
+    assert headings(picture) == [
+        "view, no data moved; records no node",
+        "dense kernel on NumPy; records MmBackward0",
+        "view, no data moved; records UnsafeViewBackward0",
+    ]
+    assert "in b: shape (4, 5), strides (1, 4), float32, cpu, strided" in picture.text
+
+
+def test_promotion_layout_and_device():
+    counts, eye, remote = edugrad.arange(2), edugrad.eye(2), edugrad.ones(2, device="sim:1")
+    sparse = eye.to_sparse()
+    assert "promoted to float32" in viz.route(lambda: counts / 2).text
+    assert "promoted" not in viz.route(lambda: counts * 2).text
+    assert "mm: sparse kernel on NumPy" in viz.route(lambda: sparse @ eye).text
+    assert "dense kernel on the simulator" in viz.route(lambda: remote + 1).text
+
+
+def test_only_a_new_node_counts_as_recorded():
+    y = edugrad.ones(2, requires_grad=True) * 2
+    with edugrad.no_grad():
+        assert headings(viz.route(lambda: y.add_(1))) == ["dense kernel on NumPy; records no node"]
+    assert headings(viz.route(lambda: y[0].add_(1)))[-1].endswith("records CopySlices")
+
+
+def test_routes_of_no_and_of_many_operators():
+    x = edugrad.ones(1)
+    assert viz.route(lambda: x.shape).text.startswith("No operator ran")
+    assert viz.route(lambda: [x + 1 for _ in range(100)]).text.endswith("and 76 more operators")
+    with pytest.raises(TypeError, match="lambda"):
+        viz.route(x + 1)
+
+
+def test_charts_draw_their_numbers_and_leave_them_out_of_the_text():
+    slow, fast = (viz.bars({"list": t, "array": 0.002}, unit="s", log=True) for t in (0.4, 0.03))
+    assert slow.text == fast.text == "A bar chart (s, log scale): list; array"
+    assert ">400 ms<" in slow.svg and ">30 ms<" in fast.svg
+    losses = [edugrad.tensor(value, requires_grad=True) for value in (3.0, 2.0, float("nan"))]
+    chart = viz.curves({"edugrad": losses, "_other": [3, 2, 1]})
+    assert chart.text == "A line chart (loss against step): edugrad; _other"
+    assert "stroke-dasharray" in chart.svg and ">_other<" in chart.svg
+
+
+def test_bad_charts():
+    with pytest.raises(ValueError, match="positive"):
+        viz.bars({"a": 0}, log=True)
+    with pytest.raises(TypeError, match="takes a dict"):
+        viz.curves([1, 2])
+    with pytest.raises(TypeError, match="single numbers"):
+        viz.curves({"a": [edugrad.ones(2)]})
+    with pytest.raises(ValueError, match="x has 1 values, but 'a' has 2"):
+        viz.curves({"a": [1, 2]}, x=[0])
