@@ -101,3 +101,12 @@ def test_bad_arguments(w):
         viz.graph(1.0)
     with pytest.raises(TypeError, match="names maps each label to a tensor"):
         viz.graph(w, names={w: "w"})
+
+
+def test_long_edges_beyond_graphvizs_means_are_still_drawn(w):
+    y = w
+    for _ in range(40):
+        y = (y * w).sin()
+    diagram = node_diagram(Survey(y, {}), y)
+    layout = Layout([diagram])
+    assert layout.dot.count("->") < len(diagram.arrows) == len(layout.routes)
