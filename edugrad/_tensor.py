@@ -93,7 +93,7 @@ class Tensor:
 
     @property
     def ndim(self) -> int:
-        return self._array.ndim  # type: ignore[no-any-return]
+        return self._array.ndim
 
     @property
     def dtype(self) -> dtypes.dtype:
@@ -173,10 +173,10 @@ class Tensor:
         return backend.address(self._array) if self._array.size else 0
 
     def numel(self) -> int:
-        return self._array.size  # type: ignore[no-any-return]
+        return self._array.size
 
     def is_floating_point(self) -> bool:
-        return self._array.dtype.kind == "f"  # type: ignore[no-any-return]
+        return self._array.dtype.kind == "f"
 
     # The graph
 
@@ -195,8 +195,8 @@ class Tensor:
             )
         if wanted and not self.is_floating_point():
             raise RuntimeError(
-                f"Only Tensors of floating point and complex dtype can require gradients, and this is {self.dtype}."
-                + advice("Write 1.0 for 1, or call float() first.", 4)
+                "Only Tensors of floating point and complex dtype can require gradients, "
+                f"and this is {self.dtype}." + advice("Write 1.0 for 1, or call float() first.", 4)
             )
         if wanted and self.is_sparse:
             raise NotImplementedError("edugrad's sparse tensors cannot require grad")
@@ -232,8 +232,8 @@ class Tensor:
         """A Tensor, or None until a backward pass has reached this one."""
         if self._grad is None and self._grad_fn is not None and not self.retains_grad:
             warnings.warn(
-                "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed, and it stays None."
-                + advice("Call retain_grad() on the tensor before backward().", 5),
+                "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed, "
+                "and it stays None." + advice("Call retain_grad() on the tensor before backward().", 5),
                 stacklevel=2,
             )
         return self._grad
@@ -246,8 +246,10 @@ class Tensor:
             )
         if grad is not None and grad._spec != self._spec:
             raise RuntimeError(
-                f"attempting to assign a gradient of size {list(grad.shape)} with dtype {grad.dtype} on {grad.device} "
-                f"to a tensor of size {list(self.shape)} with dtype {self.dtype} on {self.device}: they must be the same"
+                f"attempting to assign a gradient of size {list(grad.shape)} with dtype {grad.dtype} on "
+                f"{grad.device} "
+                f"to a tensor of size {list(self.shape)} with dtype {self.dtype} on {self.device}: "
+                "they must be the same"
             )
         self._grad = grad
 

@@ -7,7 +7,7 @@ def advice(fix: str, chapter: int) -> str:
 
 
 def refuse_unsupported(function: str, **given: object) -> None:
-    """Raise for any argument that is set. Pass `name=value != default` where the default is not None or False."""
+    """Raise for any argument that is neither None nor False. For other defaults, pass a comparison."""
     for name, value in given.items():
         if value is not None and value is not False:
             raise NotImplementedError(f"edugrad's {function}() leaves out PyTorch's argument '{name}'")

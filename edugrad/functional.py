@@ -1,4 +1,4 @@
-"""The functions of the top-level namespace. Each is the operator of the same name in `ops`, behind a check."""
+"""The top-level functions. Each is the operator of the same name in `ops`, behind a check."""
 
 from edugrad._tensor import Tensor
 from edugrad.ops import (

@@ -64,7 +64,7 @@ def refresh_view(view: Tensor) -> None:
 
 
 class CopySlices(Node):
-    """The history of a base after a write through a view: `inner` applies inside the view, and nothing outside."""
+    """A base's history after a write through a view: `inner` applies inside the view, nothing outside."""
 
     def __init__(self, base: Tensor, view: Geometry, inner: Node) -> None:
         super().__init__((gradient_edge(base), *inner.next_functions[1:]))
@@ -137,7 +137,8 @@ def check_memory(op: type[Op], target: Tensor, others: tuple[Any, ...]) -> None:
             and _partly_overlap(target, other)
         ):
             raise RuntimeError(
-                "unsupported operation: some elements of the input tensor and the written-to tensor refer to a "
+                "unsupported operation: some elements of the input tensor and the written-to "
+                "tensor refer to a "
                 "single memory location." + advice("Please clone() the input first.", 2)
             )
 

@@ -1,4 +1,4 @@
-"""How a tensor prints: one number format for all its elements, and a suffix for whatever is not the default."""
+"""How a tensor prints: one number format for all its elements, then whatever is not the default."""
 
 from __future__ import annotations
 

@@ -63,7 +63,7 @@ class Generator:
         if state["version"] != _STATE_VERSION or state["position"] > 624:
             raise RuntimeError("Invalid mt19937 state: it is damaged, or from a newer edugrad")
         self.manual_seed(int(state["seed"]))
-        self._source().set_state(("MT19937", state["key"], int(state["position"])))
+        self._source().set_state(("MT19937", state["key"], int(state["position"]), 0, 0.0))
         self._spare_normal = float(state["spare"])
         return self
 

@@ -42,7 +42,8 @@ def integers(arguments: Any) -> Shape:
         return tuple(map(operator.index, arguments))
     except TypeError:
         raise TypeError(
-            f"invalid combination of arguments: sizes and dimensions must be tuple of ints, not {tuple(arguments)}"
+            "invalid combination of arguments: sizes and dimensions must be tuple of ints, "
+            f"not {tuple(arguments)}"
         ) from None
 
 
@@ -104,8 +105,8 @@ def broadcast_error(a: Shape, b: Shape, dim: int) -> RuntimeError:
     )
 
 
-def broadcast_shapes(*shapes: Sequence[int]) -> Size:
+def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
     result: Shape = ()
     for shape in shapes:
-        result = broadcast_pair(result, tuple(shape))
+        result = broadcast_pair(result, integers(shape))
     return Size(result)

@@ -126,7 +126,8 @@ def _seed(output: Tensor, given: Any, index: int) -> Tensor:
     if given is None:
         if output.numel() != 1:
             raise RuntimeError(
-                f"grad can be implicitly created only for scalar outputs, but the shape is {list(output.shape)}"
+                "grad can be implicitly created only for scalar outputs, "
+                f"but the shape is {list(output.shape)}"
                 + advice("Reduce the output with sum() or mean(), or pass a gradient of its shape.", 5)
             )
         return output.new_ones(output.shape)

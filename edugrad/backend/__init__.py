@@ -49,6 +49,11 @@ def array_module(array: Array) -> Any:
     return np if type(array) is np.ndarray else module_for(device_of(array))
 
 
+def as_array(result: Array, order: str) -> Array:
+    """A kernel's result in the given memory order, and an array even where NumPy returned a scalar."""
+    return array_module(result).asarray(result, order=order)
+
+
 def selected(where: device) -> AbstractContextManager[Any]:
     """CuPy allocates and computes on the current GPU, so make `where` current."""
     return cuda.cupy().cuda.Device(where.index) if where.type == "cuda" else nullcontext()
@@ -70,7 +75,9 @@ def common_device(arrays: list[Array]) -> device:
     """The device on which an operator runs. Numbers and 0-d CPU arrays go anywhere."""
     found = [device_of(array) for array in arrays]
     binding = [
-        where for where, array in zip(found, arrays, strict=True) if where != CPU or getattr(array, "ndim", 0)
+        where
+        for where, array in zip(found, arrays, strict=True)
+        if where != CPU or getattr(array, "shape", ()) != ()
     ]
     for where in binding:
         if where != binding[0]:

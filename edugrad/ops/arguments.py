@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from edugrad.dispatch import is_tensor
 from edugrad.errors import refuse_unsupported
@@ -14,22 +14,23 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
 
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
 
 
-def numpy_keywords(function: Callable[P, R]) -> Callable[P, R]:
+def numpy_keywords(function: F) -> F:
     """Accept `axis=` for `dim=` and `keepdims=` for `keepdim=`."""
 
     @functools.wraps(function)
-    def renamed(*args: Any, **kwargs: Any) -> R:
+    def renamed(*args: Any, **kwargs: Any) -> Any:
         for alias in _NUMPY_KEYWORDS.keys() & kwargs.keys():
             if _NUMPY_KEYWORDS[alias] in kwargs:
                 raise TypeError(f"{function.__name__}() got both '{alias}' and '{_NUMPY_KEYWORDS[alias]}'")
             kwargs[_NUMPY_KEYWORDS[alias]] = kwargs.pop(alias)
         return function(*args, **kwargs)
 
-    return renamed
+    return cast(F, renamed)
 
 
 def exported(function: Callable[P, R], takes_tensor: bool = True) -> Callable[P, R]:

@@ -12,10 +12,7 @@ from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.inplace import call_in_place
 from edugrad.ops.arguments import require_tensor
-from edugrad.ops.op import (
-    Operand,
-    Pointwise,
-)
+from edugrad.ops.op import Operand, Pointwise
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor

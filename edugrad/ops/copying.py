@@ -10,14 +10,7 @@ from edugrad.backend import Array, DeviceLike
 from edugrad.dispatch import call, is_tensor
 from edugrad.formats import MemoryFormat, contiguous_format, preserve_format
 from edugrad.inplace import call_in_place
-from edugrad.ops.op import (
-    Grads,
-    Number,
-    Op,
-    Operand,
-    Overwrite,
-    zero_gradient,
-)
+from edugrad.ops.op import Grads, Number, Op, Operand, Overwrite, zero_gradient
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor

@@ -231,6 +231,9 @@ def new_tensor(input: Tensor, data: Any, **options: Unpack[Options]) -> Tensor:
     return tensor(data, **inherit(input, options))
 
 
-def new_empty_strided(input: Tensor, size: Sequence[int], stride: Sequence[int]) -> Tensor:
+def new_empty_strided(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], **options: Unpack[Options]
+) -> Tensor:
     geometry = Geometry(integers(size), integers(stride))
-    return new_zeros(input, extent(geometry)).as_strided(*geometry).detach()
+    storage = new_zeros(input, extent(geometry), **options)
+    return storage.as_strided(*geometry).detach().requires_grad_(storage.requires_grad)

@@ -36,7 +36,7 @@ def einsum(equation: str, *operands: Any) -> Tensor:
 
 
 def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[Labels], Labels]:
-    """Dimensions under an ellipsis get the labels "1", "2"..., counted from the right, so that they broadcast."""
+    """Dimensions under an ellipsis are numbered from the right, so that they broadcast."""
     left, arrow, right = equation.partition("->")
     terms = left.split(",")
     for term in [*terms, right]:

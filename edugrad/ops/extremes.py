@@ -10,9 +10,7 @@ from edugrad.backend import Array, array_module
 from edugrad.dispatch import call, is_tensor
 from edugrad.ops.arguments import numpy_keywords
 from edugrad.ops.gather import Gather
-from edugrad.ops.op import (
-    Op,
-)
+from edugrad.ops.op import Op
 from edugrad.ops.reductions import reduced_dims, spread
 from edugrad.shapes import Dims, Shape, wrap_dim
 
@@ -153,9 +151,7 @@ def _position(op: type[Op], name: str, input: Tensor, dim: int | None, keepdim: 
 
 
 @numpy_keywords
-def max(
-    input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None
-) -> Any:
+def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     """The largest element; or with `dim`, values and indices along it; or with a second tensor, `maximum`."""
     if is_tensor(dim) or other is not None:
         return input.maximum(dim if is_tensor(dim) else other)
@@ -165,9 +161,7 @@ def max(
 
 
 @numpy_keywords
-def min(
-    input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None
-) -> Any:
+def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
     if is_tensor(dim) or other is not None:
         return input.minimum(dim if is_tensor(dim) else other)
     if dim is None:

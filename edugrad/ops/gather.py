@@ -13,13 +13,7 @@ from edugrad.errors import refuse_unsupported
 from edugrad.inplace import call_in_place
 from edugrad.ops.arguments import require_tensor
 from edugrad.ops.indexing import add_at
-from edugrad.ops.op import (
-    Grads,
-    Number,
-    Op,
-    Operand,
-    Overwrite,
-)
+from edugrad.ops.op import Grads, Number, Op, Operand, Overwrite
 from edugrad.shapes import wrap_dim
 
 if TYPE_CHECKING:
@@ -143,7 +137,8 @@ def _check_positions(name: str, input: Tensor, dim: int, index: Tensor, error: t
         for extreme in (int(index._array.min()), int(index._array.max())):
             if not 0 <= extreme < size:
                 raise error(
-                    f"index out of range in self: index {extreme} is out of bounds for dimension {dim} with size {size}"
+                    f"index out of range in self: index {extreme} is out of bounds for dimension {dim} "
+                    f"with size {size}"
                 )
     return dim
 
@@ -152,7 +147,8 @@ def _check_grid(name: str, input: Tensor, dim: int, index: Tensor, source: Tenso
     dim = _check_positions(name, input, dim, index, RuntimeError)
     if source is not None and source.dtype is not input.dtype:
         raise RuntimeError(
-            f"{name}(): Expected self.dtype to be equal to src.dtype, but got {input.dtype} and {source.dtype}"
+            f"{name}(): Expected self.dtype to be equal to src.dtype, "
+            f"but got {input.dtype} and {source.dtype}"
         )
     for role, tensor in (("input", input), ("src", source)):
         if tensor is None or index.numel() == 0:
@@ -244,8 +240,10 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
     wanted = [index.numel() if d == dim else size for d, size in enumerate(input.shape or (1,))]
     if index.ndim > 1 or list(source.shape or (1,)) != wanted:
         raise RuntimeError(
-            f"index_add_(): source tensor shape must match self tensor shape, with one slice for each of a vector of "
-            f"indices: got self {list(input.shape)}, index {list(index.shape)} and source {list(source.shape)}"
+            "index_add_(): source tensor shape must match self tensor shape, "
+            "with one slice for each of a vector of "
+            f"indices: got self {list(input.shape)}, "
+            f"index {list(index.shape)} and source {list(source.shape)}"
         )
     scaled = source if alpha == 1 else source * source.new_tensor(alpha)
     return call_in_place(IndexAdd, input, scaled, index.long(), dim=dim)

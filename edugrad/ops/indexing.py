@@ -1,4 +1,4 @@
-"""`x[key]` and `x[key] = value`. Integers and slices make a view; tensors and lists then pick a copy from it."""
+"""`x[key]` and `x[key] = value`. Integers and slices make a view; tensors and lists pick a copy."""
 
 from __future__ import annotations
 
@@ -15,12 +15,7 @@ from edugrad.dispatch import call, is_tensor
 from edugrad.errors import advice
 from edugrad.inplace import call_in_place
 from edugrad.ops import creation, views
-from edugrad.ops.op import (
-    Grads,
-    Op,
-    Operand,
-    Overwrite,
-)
+from edugrad.ops.op import Grads, Op, Operand, Overwrite
 from edugrad.shapes import Shape, broadcast_shapes
 
 if TYPE_CHECKING:
@@ -87,7 +82,7 @@ def _array_key(dims: Shape, indices: tuple[Array, ...]) -> tuple[Any, ...]:
 
 
 def getitem(input: Tensor, key: Any) -> Tensor:
-    view, indices = apply_key(input, key)
+    view, indices = apply_key(input, key, reading=True)
     if indices:
         return call(Index, view, *indices.values(), dims=tuple(indices))
     return call(views.Alias, input) if view is input else view
@@ -98,12 +93,15 @@ def setitem(input: Tensor, key: Any, value: Operand) -> None:
         value = input.new_full((), value)
     if not is_tensor(value):
         raise TypeError(f"can't assign a {type(value).__name__} to a {input.type()}: make it a tensor first")
-    view, indices = apply_key(input, key)
+    view, indices = apply_key(input, key, reading=False)
     shape = _picked_shape(view.shape, indices) if indices else view.shape
     while value.ndim > len(shape) and value.shape[0] == 1:
         value = value.squeeze(0)
     if not indices:
-        view.fill_(value) if value.ndim == 0 and view.ndim else view.copy_(value.expand_as(view))
+        if value.ndim == 0 and view.ndim:
+            view.fill_(value)
+        else:
+            view.copy_(value if value.shape == shape else value.expand(shape))
         return
     if value.ndim > len(shape) or any(
         n not in (1, m) for n, m in zip(value.shape[::-1], shape[::-1], strict=False)
@@ -122,8 +120,8 @@ def setitem(input: Tensor, key: Any, value: Operand) -> None:
     )
 
 
-def apply_key(input: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
-    """Apply the integers, slices and Nones of a key. Return that view, and the index tensor for each dimension."""
+def apply_key(input: Tensor, key: Any, reading: bool) -> tuple[Tensor, dict[int, Tensor]]:
+    """Apply a key's integers, slices and Nones. Return that view, and the index tensors by dimension."""
     parts = [_read_part(part) for part in (key if isinstance(key, tuple) or _means_tuple(key) else (key,))]
     skipped = input.ndim - sum(map(_dims_used, parts))
     if skipped < 0:
@@ -143,7 +141,7 @@ def apply_key(input: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
                 raise ValueError(
                     "step must be greater than zero." + advice("Strides are never negative: use flip().", 2)
                 )
-            if (start, stop, step) != (0, view.shape[dim], 1) or part is key:
+            if (start, stop, step) != (0, view.shape[dim], 1) or (part is key and reading):
                 view = call(views.Slice, view, dim=dim, start=start, stop=stop, step=step)
             dim += 1
         elif part is Ellipsis:

@@ -5,16 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from edugrad import dtypes
 from edugrad.autograd.graph import Node
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.ops.arguments import numpy_keywords, require_tensors
-from edugrad.ops.op import (
-    Grads,
-    Op,
-)
+from edugrad.ops.op import Grads, Op, Pointwise
 from edugrad.shapes import Shape, wrap_dim
 
 if TYPE_CHECKING:
@@ -22,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Cat(Op):
-    promote = staticmethod(dtypes.promote)
+    promote = staticmethod(Pointwise.promote)
 
     @staticmethod
     def forward(*arrays: Array, dim: int, sizes: Shape) -> Array:
@@ -36,7 +32,7 @@ class Cat(Op):
 
 
 class Stack(Op):
-    promote = staticmethod(dtypes.promote)
+    promote = staticmethod(Pointwise.promote)
 
     @staticmethod
     def forward(*arrays: Array, dim: int) -> Array:

@@ -12,11 +12,7 @@ from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.ops import sparse
 from edugrad.ops.arguments import require_tensor
-from edugrad.ops.op import (
-    Grads,
-    Number,
-    Op,
-)
+from edugrad.ops.op import Grads, Number, Op
 from edugrad.ops.views import UnsafeView
 from edugrad.shapes import Shape, broadcast_shapes
 
@@ -200,7 +196,8 @@ def _check_matrices(a: Tensor, b: Tensor) -> None:
         raise RuntimeError(
             f"mat1 and mat2 shapes cannot be multiplied ({rows}x{inner} and {other_inner}x{columns})"
             + advice(
-                f"The inner sizes, {inner} and {other_inner}, must be equal: check for a missing t() or flatten().",
+                f"The inner sizes, {inner} and {other_inner}, must be equal: "
+                "check for a missing t() or flatten().",
                 3,
             )
         )

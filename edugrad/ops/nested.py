@@ -75,11 +75,12 @@ def _element(value: Any, found: set[dtypes.dtype]) -> Any:
         raise TypeError(f"must be real number, not {type(value).__name__}: the sequences are nested unevenly")
     if is_tensor(value) and value.numel() != 1:
         raise ValueError(
-            f"only one element tensors can be converted to Python scalars, but one has shape {list(value.shape)}"
+            "only one element tensors can be converted to Python scalars, "
+            f"but one has shape {list(value.shape)}"
             + advice("Use stack() to make one tensor from a list of tensors.", 1)
         )
     if is_tensor(value) or isinstance(value, np.ndarray | np.generic):
-        found.add(value.dtype if is_tensor(value) else dtypes.from_numpy(value.dtype))
+        found.add(dtypes.dtype_of(value if is_tensor(value) else np.asarray(value)))
         return value.item()
     if not isinstance(value, dtypes.PYTHON_NUMBERS):
         raise RuntimeError(f"Could not infer dtype of {type(value).__name__}")

@@ -78,7 +78,10 @@ class Pointwise(Op):
 
     broadcasts = True
     memory_order = "K"
-    promote = staticmethod(dtypes.promote)
+
+    @staticmethod
+    def promote(arrays: list[Array]) -> list[Array]:
+        return dtypes.promote(arrays)
 
 
 class FloatPointwise(Pointwise):

@@ -13,10 +13,7 @@ from edugrad.dispatch import call
 from edugrad.layout import Geometry
 from edugrad.ops import creation
 from edugrad.ops.arguments import numpy_keywords, require_tensors
-from edugrad.ops.op import (
-    Op,
-    ViewOp,
-)
+from edugrad.ops.op import Op, ViewOp
 from edugrad.ops.views import place_in_zeros
 from edugrad.shapes import Dims, Shape, integers, wrap_dim, wrap_dims
 
@@ -136,7 +133,8 @@ def repeat_interleave(
     counts, length = creation.as_tensor(repeats).cpu(), input.size(dim)
     if counts.ndim > 1 or counts.numel() not in (1, length):
         raise RuntimeError(
-            f"repeats must have the same size as input along dim, but got shape {list(counts.shape)} for size {length}"
+            "repeats must have the same size as input along dim, "
+            f"but got shape {list(counts.shape)} for size {length}"
         )
     if counts.is_floating_point() or (counts < 0).any():
         raise RuntimeError("repeats can not be negative, and must be integers")

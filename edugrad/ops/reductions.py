@@ -11,9 +11,7 @@ from edugrad.backend import Array
 from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.ops.arguments import numpy_keywords
-from edugrad.ops.op import (
-    Op,
-)
+from edugrad.ops.op import Op
 from edugrad.shapes import Dims, Shape, wrap_dims
 
 if TYPE_CHECKING:
@@ -102,7 +100,8 @@ def mean(
     input = input if dtype is None else input.to(dtype)
     if not input.is_floating_point():
         raise RuntimeError(
-            "mean(): could not infer output dtype. Input dtype must be either a floating point or complex dtype. "
+            "mean(): could not infer output dtype. "
+            "Input dtype must be either a floating point or complex dtype. "
             f"Got: {input.dtype.title}" + advice("Write x.float().mean().", 3)
         )
     return call(Mean if dim is None else MeanDim, input, dims=reduced_dims(input, dim), keepdim=keepdim)

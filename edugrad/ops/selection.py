@@ -11,13 +11,7 @@ from edugrad.dispatch import call, is_tensor
 from edugrad.inplace import call_in_place
 from edugrad.ops import creation
 from edugrad.ops.arguments import require_tensor
-from edugrad.ops.op import (
-    Grads,
-    Number,
-    Op,
-    Operand,
-    Pointwise,
-)
+from edugrad.ops.op import Grads, Number, Op, Operand, Pointwise
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -139,12 +133,13 @@ class ClampTensor(Pointwise):
 
 
 def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Any:
-    """`input` where the condition holds and `other` elsewhere. With a condition alone, the indices where it holds."""
+    """`input` where the condition holds and `other` elsewhere. Given only a condition, its True indices."""
     if input is None and other is None:
         return condition.nonzero(as_tuple=True)
     if condition.dtype is not dtypes.bool_:
         raise RuntimeError(
-            f"where expected condition to be a boolean tensor, but got a tensor with dtype {condition.dtype.title}"
+            "where expected condition to be a boolean tensor, "
+            f"but got a tensor with dtype {condition.dtype.title}"
         )
     return call(Where, input, other, condition)
 

@@ -33,7 +33,8 @@ def differs(input: Tensor, other: Any) -> Any:
 def _on_the_left(symbol: str, other: Any) -> Any:
     if not (is_tensor(other) or isinstance(other, dtypes.NUMBERS)):
         raise TypeError(
-            f"unsupported operand type(s) for {symbol}: '{type(other).__name__}' and 'Tensor'. Make both of them tensors"
+            f"unsupported operand type(s) for {symbol}: '{type(other).__name__}' and 'Tensor'. "
+            "Make both of them tensors"
         )
     return other
 
@@ -152,25 +153,25 @@ def type_as(input: Tensor, other: Tensor) -> Tensor:
     return input.to(other)
 
 
-def to_bool(input: Tensor) -> Tensor:
-    return input.to(dtypes.bool_)
+def to_bool(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to(dtypes.bool_, memory_format=memory_format)
 
 
-def to_uint8(input: Tensor) -> Tensor:
-    return input.to(dtypes.uint8)
+def to_uint8(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to(dtypes.uint8, memory_format=memory_format)
 
 
-def to_int32(input: Tensor) -> Tensor:
-    return input.to(dtypes.int32)
+def to_int32(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to(dtypes.int32, memory_format=memory_format)
 
 
-def to_int64(input: Tensor) -> Tensor:
-    return input.to(dtypes.int64)
+def to_int64(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to(dtypes.int64, memory_format=memory_format)
 
 
-def to_float32(input: Tensor) -> Tensor:
-    return input.to(dtypes.float32)
+def to_float32(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to(dtypes.float32, memory_format=memory_format)
 
 
-def to_float64(input: Tensor) -> Tensor:
-    return input.to(dtypes.float64)
+def to_float64(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to(dtypes.float64, memory_format=memory_format)

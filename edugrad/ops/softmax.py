@@ -9,9 +9,7 @@ from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call
 from edugrad.ops.arguments import numpy_keywords
-from edugrad.ops.op import (
-    Op,
-)
+from edugrad.ops.op import Op
 from edugrad.ops.reductions import reduced_dims, spread
 from edugrad.shapes import Dims, Shape, wrap_dims
 

@@ -57,12 +57,14 @@ def sparse_coo_tensor(
         for index in row:
             if not 0 <= index < length:
                 raise RuntimeError(
-                    f"size is inconsistent with indices: for dim {dim}, size is {length} but found index {index}"
+                    f"size is inconsistent with indices: for dim {dim}, "
+                    f"size is {length} but found index {index}"
                 )
     return wrap(CooArray(indices._array, values._array, shape, coalesced=len(values) < 2))
 
 
-def to_sparse(input: Tensor) -> Tensor:
+def to_sparse(input: Tensor, sparse_dim: int | None = None) -> Tensor:
+    refuse_unsupported("to_sparse", sparse_dim=sparse_dim not in (None, input.ndim))
     if input.is_sparse:
         return input
     if input.requires_grad or input.ndim == 0:

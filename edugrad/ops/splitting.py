@@ -13,9 +13,7 @@ from edugrad.layout import Geometry
 from edugrad.ops import creation
 from edugrad.ops.arguments import numpy_keywords
 from edugrad.ops.joining import cat, stack
-from edugrad.ops.op import (
-    ViewOp,
-)
+from edugrad.ops.op import ViewOp
 from edugrad.shapes import Shape, integers, wrap_dim
 
 if TYPE_CHECKING:

@@ -11,9 +11,7 @@ from edugrad.backend import Array, array_module
 from edugrad.dispatch import call
 from edugrad.errors import refuse_unsupported
 from edugrad.ops.arguments import numpy_keywords
-from edugrad.ops.op import (
-    Op,
-)
+from edugrad.ops.op import Op
 from edugrad.ops.reductions import accumulator, count, reduced_dims, spread, total
 from edugrad.shapes import Dims, Shape, wrap_dim
 

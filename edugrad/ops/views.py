@@ -1,4 +1,4 @@
-"""Operators that share their input's storage. `layout` has the arithmetic; here are the checks and gradients."""
+"""Operators that share their input's storage: checks and gradients. `layout` has the arithmetic."""
 
 from __future__ import annotations
 
@@ -14,9 +14,7 @@ from edugrad.dispatch import call, wrap
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.layout import Geometry
 from edugrad.ops.arguments import numpy_keywords
-from edugrad.ops.op import (
-    ViewOp,
-)
+from edugrad.ops.op import ViewOp
 from edugrad.shapes import Dims, Shape, infer_shape, integers, wrap_dim, wrap_dims
 
 if TYPE_CHECKING:
@@ -29,8 +27,10 @@ class View(ViewOp):
         viewed = layout.view(geometry, shape)
         if viewed is None:
             raise RuntimeError(
-                "view size is not compatible with input tensor's size and stride (at least one dimension spans "
-                f"across two contiguous subspaces): size {list(geometry.shape)} with strides {geometry.strides} "
+                "view size is not compatible with input tensor's size and stride (at least one "
+                "dimension spans "
+                f"across two contiguous subspaces): size {list(geometry.shape)} with strides "
+                f"{geometry.strides} "
                 f"cannot be viewed as {list(shape)}."
                 + advice("Use .reshape(...) instead: it copies when it must.", 2)
             )
@@ -130,7 +130,7 @@ class Slice(ViewOp):
 
 
 def place_in_zeros(node: Node, grad: Tensor, op: type[ViewOp], options: dict[str, int]) -> Tensor:
-    """Elements outside a view get no gradient. Take the same view of zeros, and write the gradient through it."""
+    """Elements outside a view get no gradient: take the same view of zeros, and write through it."""
     whole = grad.new_zeros(node.input_shape(0))
     call(op, whole, **options).copy_(grad)
     return whole
