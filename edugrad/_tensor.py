@@ -72,7 +72,7 @@ class Tensor:
     # Only for views.
     _base: Tensor | None = None  # the tensor that owns the storage, never another view
     _history_version: int = 0  # the storage's version when `_grad_fn` was set
-    _view_origin: str | None = None  # how it was made, if that forbids rewriting its history
+    _view_origin: str | None = None  # "no_grad" or "split": such a view's history cannot be rewritten
 
     _INTERNAL = frozenset(__annotations__)
 
@@ -135,7 +135,7 @@ class Tensor:
         if tracks_base:
             view._base = self if self._base is None else self._base
             view._history_version = self._counter.version
-            view._view_origin = self._view_origin if modes.grad_enabled else "in no_grad mode"
+            view._view_origin = self._view_origin if modes.grad_enabled else "no_grad"
         return view
 
     @overload
@@ -245,11 +245,10 @@ class Tensor:
                 f"assigned grad expected to be a Tensor or None but got grad of type {type(grad).__name__}"
             )
         if grad is not None and grad._spec != self._spec:
+            what = f"of size {list(grad.shape)}" if grad.shape != self.shape else f"with dtype {grad.dtype}"
             raise RuntimeError(
-                f"attempting to assign a gradient of size {list(grad.shape)} with dtype {grad.dtype} on "
-                f"{grad.device} "
-                f"to a tensor of size {list(self.shape)} with dtype {self.dtype} on {self.device}: "
-                "they must be the same"
+                f"attempting to assign a gradient {what} on {grad.device} to a tensor of size "
+                f"{list(self.shape)} with dtype {self.dtype} on {self.device}: they must be the same"
             )
         self._grad = grad
 

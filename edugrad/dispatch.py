@@ -91,7 +91,7 @@ def call_split(op: type[Op], whole: Tensor, **options: Any) -> tuple[Tensor, ...
         for output_nr, piece in enumerate(pieces):
             piece._set_history(node, output_nr)
     for piece in pieces:
-        piece._view_origin = piece._view_origin or "by a function that returns multiple views"
+        piece._view_origin = piece._view_origin or "split"
     if modes.observers:
         notify("operator_called", OperatorCall(op, (whole,), options, pieces, perf_counter() - started))
     return pieces

@@ -67,7 +67,7 @@ def from_numpy(numpy_dtype: np.dtype[Any]) -> dtype:
         return _BY_NUMPY[numpy_dtype]
     except KeyError:
         raise TypeError(
-            f"can't convert np.ndarray of type numpy.{numpy_dtype.name}. "
+            f"can't convert np.ndarray of type numpy.{numpy_dtype.type.__name__}. "
             f"The only supported types are: {', '.join(each.name for each in ALL)}, in native byte order"
         ) from None
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from edugrad import backend, dtypes, layout
 from edugrad.autograd.graph import Grads, Node, gradient_edge
+from edugrad.autograd.saved import freed_error
 from edugrad.dispatch import is_tensor, make_node, prepare, run_kernel, should_record
 from edugrad.errors import advice
 from edugrad.layout import Geometry
@@ -69,10 +70,13 @@ class CopySlices(Node):
     def __init__(self, base: Tensor, view: Geometry, inner: Node) -> None:
         super().__init__((gradient_edge(base), *inner.next_functions[1:]))
         self.output_specs = [base._spec]
-        self.base, self.inner = base._geometry, inner
+        self.base = base._geometry
+        self.inner: Node | None = inner
         self.view = view._replace(offset=view.offset - self.base.offset)
 
     def apply(self, *grads: Any) -> Grads:
+        if self.inner is None:
+            raise freed_error(self)
         to_base = grads[0].new_empty_strided(self.base.shape, self.base.strides).copy_(grads[0])
         window = to_base.as_strided(*self.view)
         to_window, *to_others = self.inner.apply(window.clone())
@@ -82,10 +86,10 @@ class CopySlices(Node):
         return to_base, *to_others
 
     def release(self) -> None:
-        self.inner.release()
+        self.inner = None  # and no more, since a second derivative may still reach it another way
 
     def saved_values(self) -> dict[str, Any]:
-        return self.inner.saved_values()
+        return {} if self.inner is None else self.inner.saved_values()
 
 
 @np.errstate(all="ignore")
@@ -165,7 +169,12 @@ def check_history(target: Tensor) -> None:
 
 
 def view_error(view: Tensor, problem: str) -> RuntimeError:
+    subject = (
+        "A view was created in no_grad mode"
+        if view._view_origin == "no_grad"
+        else f"Output {view.output_nr} of a function that returns multiple views is a view"
+    )
     return RuntimeError(
-        f"A view was created {view._view_origin} and {problem}. Such a tensor is a view whose history "
-        "cannot be rewritten." + advice("Use an out-of-place operator, or clone() the view.", 7)
+        f"{subject} and {problem}. The history of such a view cannot be rewritten."
+        + advice("Use an out-of-place operator, or clone() the view.", 7)
     )

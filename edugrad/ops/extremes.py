@@ -104,7 +104,13 @@ class Min(Max):
 
 
 class Sort(Gather):
-    pass
+    memory_order = "K"
+
+    @staticmethod
+    def forward(a: Array, index: Array, dim: int) -> Array:
+        result = array_module(a).empty_like(a)
+        result[...] = Gather.forward(a, index, dim)
+        return result
 
 
 class Topk(Gather):

@@ -219,17 +219,17 @@ def add_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
 
 
 def sub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
-    _refuse_masks("Subtraction", input, other)
+    _refuse_subtracting_masks(input, other)
     return call(Sub, input, other if alpha == 1 else _scaled(input, other, alpha))
 
 
 def sub_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
-    _refuse_masks("Subtraction", input, other)
+    _refuse_subtracting_masks(input, other)
     return call_in_place(Sub, input, other if alpha == 1 else _scaled(input, other, alpha))
 
 
 def rsub(input: Tensor, number: Number) -> Tensor:
-    _refuse_masks("Subtraction", input, number)
+    _refuse_subtracting_masks(input, number)
     return call(Rsub, input, number=number)
 
 
@@ -250,12 +250,12 @@ def div_(input: Tensor, other: Operand, *, rounding_mode: str | None = None) -> 
 
 
 def neg(input: Tensor) -> Tensor:
-    _refuse_masks("Negation", input)
+    _refuse_negating_a_mask(input)
     return call(Neg, input)
 
 
 def neg_(input: Tensor) -> Tensor:
-    _refuse_masks("Negation", input)
+    _refuse_negating_a_mask(input)
     return call_in_place(Neg, input)
 
 
@@ -270,6 +270,8 @@ def relu_(input: Tensor) -> Tensor:
 
 
 def abs(input: Tensor) -> Tensor:
+    if input.dtype is dtypes.bool_:
+        raise NotImplementedError("\"abs\" not implemented for 'Bool'")
     return call(Abs, input)
 
 
@@ -352,10 +354,17 @@ def _division(rounding_mode: str | None) -> type[Op]:
     return rounding.DivFloor if rounding_mode == "floor" else rounding.DivTrunc
 
 
-def _refuse_masks(what: str, *operands: Operand) -> None:
-    for operand in operands:
-        if type(operand) is bool or getattr(operand, "dtype", None) is dtypes.bool_:
-            raise RuntimeError(
-                f"{what}, the `-` operator, with a bool tensor is not supported."
-                + advice("To invert a mask use `~` or logical_not(); for two bool tensors use `^`.", 3)
-            )
+_INVERT = advice("To invert a mask use `~` or logical_not(); to compare two, use `^`.", 3)
+
+
+def _refuse_subtracting_masks(a: Operand, b: Operand) -> None:
+    a_is_mask = type(a) is bool or getattr(a, "dtype", None) is dtypes.bool_
+    b_is_mask = type(b) is bool or getattr(b, "dtype", None) is dtypes.bool_
+    if a_is_mask or b_is_mask:
+        culprit = "two bool tensors" if a_is_mask and b_is_mask else "a bool tensor"
+        raise RuntimeError(f"Subtraction, the `-` operator, with {culprit} is not supported.{_INVERT}")
+
+
+def _refuse_negating_a_mask(a: Tensor) -> None:
+    if a.dtype is dtypes.bool_:
+        raise RuntimeError(f"Negation, the `-` operator, on a bool tensor is not supported.{_INVERT}")

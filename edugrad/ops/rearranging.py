@@ -90,6 +90,16 @@ class Diagonal(ViewOp):
         return place_in_zeros(node, grad, Diagonal, options)
 
 
+class DiagEmbed(Op):
+    @staticmethod
+    def forward(a: Array, offset: int) -> Array:
+        return array_module(a).diag(a, offset)
+
+    @staticmethod
+    def backward(node: Node, grad: Tensor, offset: int) -> Tensor:
+        return grad.diagonal(offset)
+
+
 def flip(input: Tensor, *which: Any, dims: Sequence[int] | None = None) -> Tensor:
     """A copy, since a view would need a negative stride."""
     return call(Flip, input, dims=wrap_dims(which if dims is None else dims, input.ndim))
@@ -173,9 +183,7 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
         return input.diagonal(diagonal).clone()
     if input.ndim != 1:
         raise RuntimeError(f"diag(): Supports 1D or 2D tensors. Got {input.ndim}D")
-    matrix = input.new_zeros([len(input) + abs(diagonal)] * 2)
-    matrix.diagonal(diagonal).copy_(input)
-    return matrix
+    return call(DiagEmbed, input, offset=diagonal)
 
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:

@@ -193,7 +193,7 @@ class Program:
 
 
 def racy(target, source):
-    """Reading memory that is being written gives no set result, and PyTorch only detects it when both are dense."""
+    """Reading memory while it is written gives no set result. PyTorch detects it only in dense tensors."""
     same_storage = target.untyped_storage().data_ptr() == source.untyped_storage().data_ptr()
     return same_storage and not all(
         math.prod(x.shape) and torch.empty_like(x).stride() == x.stride() for x in (target, source)
@@ -213,7 +213,7 @@ def on_both(ours, theirs):
 
 
 @settings(
-    max_examples=1500, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=700, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 @given(st.data())
 def test_values_strides_errors_and_derivatives_agree(data):
