@@ -23,6 +23,10 @@ EXERCISES = [
                 "return -grad",
                 "return grad",
             ),
+            "The slope is right, but a rule returns a tensor: `grad` times the slope.": (
+                "return -grad",
+                "return -1",
+            ),
             "That is the slope alone. The chain rule multiplies it by the `grad` that came in.": (
                 "return -grad",
                 "return -grad.new_ones(grad.shape)",
