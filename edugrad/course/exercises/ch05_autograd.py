@@ -353,6 +353,26 @@ EXERCISES = [
                             if next_node is not None:
                                 stack.append((next_node, sum_to_shape(outgoing[i], node.input_shape(i))))
             """,
+            "The order is right, but finding it by recursion fails on a deep graph. Count edges instead.": """
+                from edugrad.autograd.engine import sum_to_shape
+
+                def my_backward(y):
+                    order, arrived = [], {y.grad_fn: torch.ones_like(y)}
+
+                    def visit(node):
+                        if node is not None and node not in order:
+                            for next_node, _ in node.next_functions:
+                                visit(next_node)
+                            order.append(node)
+
+                    visit(y.grad_fn)
+                    for node in reversed(order):
+                        outgoing = node.apply(arrived[node])
+                        for index, (next_node, _) in enumerate(node.next_functions):
+                            if next_node is not None:
+                                grad = sum_to_shape(outgoing[index], node.input_shape(index))
+                                arrived[next_node] = arrived.get(next_node, 0) + grad
+            """,
         },
     ),
 ]
