@@ -72,7 +72,7 @@ class Tensor:
     # Only for views.
     _base: Tensor | None = None  # the tensor that owns the storage, never another view
     _history_version: int = 0  # the storage's version when `_grad_fn` was set
-    _view_origin: str | None = None  # "no_grad" or "split": such a view's history cannot be rewritten
+    _view_origin: str | None = None  # "no_grad", "split" or "function": its history cannot be rewritten
 
     _INTERNAL = frozenset(__annotations__)
 

@@ -44,10 +44,10 @@ def call_in_place(op: type[Op], target: Tensor, *others: Any, **options: Any) ->
     return target
 
 
-def rewrite_history(target: Tensor, node: Node) -> None:
+def rewrite_history(target: Tensor, node: Node, output_nr: int = 0) -> None:
     """`node` now explains the target's values. If it is a view, that is news about part of its base."""
     if target._base is None:
-        target._set_history(node)
+        target._set_history(node, output_nr)
     else:
         target._base._set_history(CopySlices(target._base, target._geometry, node))
         refresh_view(target)
@@ -169,12 +169,12 @@ def check_history(target: Tensor) -> None:
 
 
 def view_error(view: Tensor, problem: str) -> RuntimeError:
-    subject = (
-        "A view was created in no_grad mode"
-        if view._view_origin == "no_grad"
-        else f"Output {view.output_nr} of a function that returns multiple views is a view"
-    )
-    return RuntimeError(
-        f"{subject} and {problem}. The history of such a view cannot be rewritten."
-        + advice("Use an out-of-place operator, or clone() the view.", 7)
-    )
+    if view._view_origin == "no_grad":
+        what = f"A view was created in no_grad mode and {problem}."
+    else:
+        maker = (
+            "a function that returns multiple views" if view._view_origin == "split" else "a custom Function"
+        )
+        name = view._grad_fn.name() if view._grad_fn else "a split"
+        what = f"Output {view.output_nr} of {name} is a view and {problem}. It was made by {maker}."
+    return RuntimeError(what + advice("Use an out-of-place operator, or clone() the view.", 7))

@@ -69,7 +69,8 @@ class Nonzero(Op):
 def add_at(target: Array, key: tuple[Any, ...], values: Array) -> None:
     """`target[key] += values`, except that an element picked twice is added to twice."""
     xp = array_module(target)
-    slots = xp.arange(target.size).reshape(target.shape)[key]  # add.at is far faster on flat indices
+    # add.at is far faster on flat indices.
+    slots = key[0] if target.ndim == 1 else xp.arange(target.size).reshape(target.shape)[key]
     flat = xp.ascontiguousarray(target).reshape(-1)
     xp.add.at(flat, slots.reshape(-1), xp.broadcast_to(values, slots.shape).reshape(-1))
     if not target.flags.c_contiguous:
