@@ -5,8 +5,9 @@
 from math import e, inf, nan, pi
 
 # autograd comes first: importing it brings in the Tensor and every operator, in an order that works.
-from edugrad import autograd, cuda, dtypes, random
+from edugrad import autograd, cuda, dtypes, nn, optim, profiler, random
 from edugrad._tensor import Tensor
+from edugrad.autograd.anomaly import is_anomaly_enabled
 from edugrad.autograd.grad_mode import (
     enable_grad,
     inference_mode,
@@ -16,6 +17,7 @@ from edugrad.autograd.grad_mode import (
     set_grad_enabled,
 )
 from edugrad.backend import device
+from edugrad.debugging import debug_mode
 from edugrad.dispatch import is_tensor
 from edugrad.dtypes import (
     can_cast,
@@ -47,7 +49,9 @@ from edugrad.random import (
     seed,
     set_rng_state,
 )
+from edugrad.serialization import load, save
 from edugrad.shapes import Size, broadcast_shapes
+from edugrad.tracing import TracerWarning, trace
 
 __version__ = "0.1.0"
 

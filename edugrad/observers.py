@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from edugrad.modes import modes, override
@@ -24,6 +24,7 @@ class OperatorCall:
     outputs: tuple[Tensor, ...]
     seconds: float
     in_place: bool = False
+    grad_enabled: bool = field(default_factory=lambda: modes.grad_enabled)
 
     @property
     def name(self) -> str:
@@ -38,6 +39,12 @@ class Observer:
 
     def operator_called(self, call: OperatorCall) -> None:
         """An operator ran. Backward rules are written with operators, so they arrive here too."""
+
+    def function_started(self, node: Node) -> None:
+        """A custom Function is about to run its `forward`, with this node as its `ctx`."""
+
+    def tensor_read(self, tensor: Tensor) -> None:
+        """A tensor's values left for Python or NumPy, as in `item()` or an `if`."""
 
     def backward_started(
         self, waiting_for: Mapping[Node, int], arrived: Mapping[Node, Sequence[Tensor | None]]
@@ -65,3 +72,10 @@ def notify(event: str, *arguments: object) -> None:
     for observer in modes.observers:
         with override(observers=(), grad_enabled=False):
             getattr(observer, event)(*arguments)
+
+
+def swap(kind: type[Observer], new: Observer | None) -> Observer | None:
+    """Make `new` this thread's only observer of its kind, and return the one that was there."""
+    old = next((each for each in modes.observers if isinstance(each, kind)), None)
+    modes.observers = tuple(each for each in modes.observers if each is not old) + ((new,) if new else ())
+    return old

@@ -142,9 +142,11 @@ class FunctionCtx(Node):
         """With no node to give it, an output must still not pass for the input that it came from."""
         if not isinstance(output, Tensor):
             return output
+        if output.requires_grad:
+            return output.detach()
         if _among(output, arguments) and not _among(output, self._dirty):
             return output._view(output._geometry)
-        return output.detach() if output.requires_grad and output._base is None else output
+        return output
 
     def _adopt_one(self, output: Any, output_nr: int, arguments: tuple[Any, ...]) -> Any:
         if not isinstance(output, Tensor) or not output.is_floating_point():

@@ -10,11 +10,22 @@ from typing import Any
 from edugrad._install import reset
 from edugrad.course import display
 from edugrad.course.answers import hint, use_mine
-from edugrad.course.measure import best_time, facts, machine, timings
+from edugrad.course.measure import best_time, facts, machine, timed_output, timings
 from edugrad.course.snippets import describe
 from edugrad.course.syllabus import map
 
-__all__ = ["best_time", "facts", "hint", "machine", "map", "raises", "reset", "timings", "use_mine"]
+__all__ = [
+    "best_time",
+    "facts",
+    "hint",
+    "machine",
+    "map",
+    "raises",
+    "reset",
+    "timed_output",
+    "timings",
+    "use_mine",
+]
 
 
 @contextmanager

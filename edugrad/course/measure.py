@@ -5,10 +5,13 @@ Only the HTML has the values. The plain text, which the tests compare with the s
 
 from __future__ import annotations
 
+import contextlib
 import importlib.metadata
+import io
 import platform
+import re
 import timeit
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import psutil
 
@@ -36,6 +39,19 @@ def timings(title: str, functions: Mapping[str, Callable[[], object]], repeat: i
         for label, time in times.items()
     }
     _show(title, rows)
+
+
+@contextlib.contextmanager
+def timed_output() -> Iterator[None]:
+    """Show what the block prints, where that holds milliseconds, as a debug log or a profile does."""
+    printed = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed):
+            yield
+    finally:
+        text = printed.getvalue().rstrip()
+        steady = re.sub(r"( *\d+\.\d+%)? *\d+\.\d+ ms", " (time)", text)
+        display.show(display.Panel(steady, display.code(text)))
 
 
 def machine() -> None:

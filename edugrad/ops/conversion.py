@@ -13,6 +13,7 @@ from edugrad.dispatch import wrap
 from edugrad.errors import advice
 from edugrad.layout import Geometry
 from edugrad.modes import modes
+from edugrad.observers import notify
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -24,10 +25,12 @@ def item(input: Tensor) -> Any:
             f"a Tensor with {input.numel()} elements cannot be converted to Scalar"
             + advice("Use tolist(), or reduce it first.", 1)
         )
+    notify("tensor_read", input)
     return input._array.item()
 
 
 def tolist(input: Tensor) -> Any:
+    notify("tensor_read", input)
     return input._array.tolist()
 
 
@@ -44,6 +47,7 @@ def numpy(input: Tensor, *, force: bool = False) -> np.ndarray[Any, Any]:
             "Can't call numpy() on Tensor that requires grad."
             + advice("Use tensor.detach().numpy() instead: NumPy's work cannot be recorded.", 4)
         )
+    notify("tensor_read", input)
     return np.asarray(input._array.view())
 
 
@@ -131,6 +135,7 @@ def deep_copy(input: Tensor, memo: dict[int, Any]) -> Tensor:
 
 def reduce(input: Tensor, protocol: Any = None) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
     """For pickle: the data, `requires_grad` and the user's own attributes, but no history."""
+    notify("tensor_read", input)
     data = (input._array, None) if input.is_sparse else (input._flat, tuple(input._geometry))
     attributes = {name: value for name, value in vars(input).items() if name not in input._INTERNAL}
     return rebuild_v1, (type(input), *data, input.requires_grad), attributes

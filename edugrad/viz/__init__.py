@@ -7,5 +7,6 @@ from edugrad.viz.picture import Picture
 from edugrad.viz.replay import stepper
 from edugrad.viz.routes import route
 from edugrad.viz.sharing import memory
+from edugrad.viz.traces import static
 
-__all__ = ["Picture", "bars", "curves", "graph", "memory", "route", "stepper", "strides"]
+__all__ = ["Picture", "bars", "curves", "graph", "memory", "route", "static", "stepper", "strides"]

@@ -6,8 +6,9 @@ import ast
 import inspect
 import re
 import textwrap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from edugrad.autograd.function import FunctionCtx
 from edugrad.autograd.graph import Node, OpNode
 
 
@@ -24,7 +25,7 @@ class Rule(NamedTuple):
 
 def read_rule(node: Node) -> Rule:
     try:
-        source = inspect.getsource(node.op.backward if isinstance(node, OpNode) else node.apply)
+        source = inspect.getsource(_rule_of(node))
         function = ast.parse(textwrap.dedent(source)).body[0]
     except (OSError, TypeError, SyntaxError):
         function = None
@@ -42,6 +43,12 @@ def read_rule(node: Node) -> Rule:
         ):
             return Rule(_lines(body[:-1]), tuple(ast.unparse(_if_wanted(each)) for each in parts), gradient)
     return Rule(_lines(body), (), gradient)
+
+
+def _rule_of(node: Node) -> Any:
+    if isinstance(node, FunctionCtx):
+        return node.function.backward
+    return node.op.backward if isinstance(node, OpNode) else node.apply
 
 
 def _says_nothing(statement: ast.stmt, node: Node) -> bool:
