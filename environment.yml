@@ -9,10 +9,13 @@ dependencies:
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - numpy>=2
+  - pooch>=1.8
   - psutil>=6
   - pygraphviz>=2
   - python-graphviz>=0.20
+  - safetensors>=0.4.3
   - scipy>=1.13
+  - tqdm>=4.66
   - pip
   - pip:
       - -e .

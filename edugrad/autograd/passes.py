@@ -139,3 +139,12 @@ def _seed(output: Tensor, given: Any, index: int) -> Tensor:
             f"and output[{index}] has a shape of {output.shape}."
         )
     return given
+
+
+def clear_grads(tensors: Iterable[Tensor], set_to_none: bool = True) -> None:
+    """Undo what backward passes have accumulated."""
+    for tensor in tensors:
+        if set_to_none or tensor.grad is None:
+            tensor.grad = None
+        else:
+            tensor.grad.detach_().zero_()

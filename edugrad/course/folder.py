@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import uuid
 from pathlib import Path
+
+from edugrad.files import write_atomically
 
 PARTS = ("notebooks", "exercises", "solutions")
 MANIFEST = ".edugrad.json"  # the hash of each file as the course last shipped it
@@ -47,20 +48,6 @@ def init(folder: Path) -> list[str]:
     manifest = json.dumps({"format": MANIFEST_FORMAT, "files": shipped}, indent=1)
     write_atomically(folder / MANIFEST, manifest.encode())
     return [*news, f"The course is in {folder}: {added} files added, {refreshed} refreshed."]
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a crash, meets the old file or the new one and never half of either."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with temporary.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def set_aside(path: Path) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from edugrad.course.folder import MANIFEST, PARTS, set_aside, write_atomically
+from edugrad.course.folder import MANIFEST, PARTS, set_aside
+from edugrad.files import write_atomically
 
 HEADER = "# edugrad answer, format 1\n"
 

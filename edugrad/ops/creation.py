@@ -74,8 +74,8 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
     dtypes.from_numpy(ndarray.dtype)
     if min(ndarray.strides, default=0) < 0:
         raise ValueError(
-            f"The array's strides are {ndarray.strides}, and tensors with negative strides are not supported."
-            + advice("Pass array.copy().", 2)
+            f"The array's strides are {ndarray.strides}, "
+            "and tensors with negative strides are not currently supported." + advice("Pass array.copy().", 2)
         )
     if any(stride % ndarray.itemsize for stride in ndarray.strides):
         raise ValueError(

@@ -1,0 +1,37 @@
+"""What the layers compute, as functions that are handed their parameters."""
+
+# ruff: noqa: F401  (this file only gathers names)
+
+from edugrad.functional import sigmoid, tanh
+from edugrad.nn.functional.convolution import (
+    adaptive_avg_pool2d,
+    avg_pool2d,
+    conv1d,
+    conv2d,
+    conv_transpose2d,
+    max_pool2d,
+)
+from edugrad.nn.functional.layers import (
+    dropout,
+    dropout2d,
+    embedding,
+    gelu,
+    leaky_relu,
+    linear,
+    log_softmax,
+    one_hot,
+    pad,
+    relu,
+    silu,
+    softmax,
+)
+from edugrad.nn.functional.losses import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    l1_loss,
+    mse_loss,
+    nll_loss,
+    smooth_l1_loss,
+)
+from edugrad.nn.functional.normalization import batch_norm, layer_norm, normalize

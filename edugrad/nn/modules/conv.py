@@ -1,0 +1,156 @@
+"""Convolution layers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from edugrad import dtypes
+from edugrad._tensor import Tensor
+from edugrad.backend import DeviceLike
+from edugrad.errors import refuse_unsupported
+from edugrad.nn import functional as F
+from edugrad.nn import init
+from edugrad.nn.functional.convolution import Sizes
+from edugrad.nn.modules.module import Module
+from edugrad.nn.parameter import Parameter
+from edugrad.nn.printing import settings
+from edugrad.ops.creation import empty
+from edugrad.shapes import Shape, integers
+
+
+class _ConvNd(Module):
+    rank = 2  # how many dimensions the window slides along
+    transposed = False
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Sizes | str = 0,
+        dilation: Sizes = 1,
+        groups: int = 1,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: dtypes.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size, self.stride, self.dilation = map(self._each_dim, (kernel_size, stride, dilation))
+        self.padding = padding if isinstance(padding, str) else self._each_dim(padding)
+        self.output_padding, self.padding_mode = self._each_dim(0), padding_mode
+        self._check_settings()
+        first, second = (in_channels, out_channels) if self.transposed else (out_channels, in_channels)
+        self.weight = Parameter(empty(first, second // groups, *self.kernel_size, device=device, dtype=dtype))
+        self.register_parameter(
+            "bias", Parameter(empty(out_channels, device=device, dtype=dtype)) if bias else None
+        )
+        self.reset_parameters()
+
+    def _each_dim(self, value: Sizes) -> Shape:
+        return integers(value) if isinstance(value, Sequence) else integers(value) * self.rank
+
+    def _check_settings(self) -> None:
+        if self.groups <= 0:
+            raise ValueError(f"groups must be a positive integer, but got {self.groups}")
+        for name in ("in_channels", "out_channels"):
+            if getattr(self, name) % self.groups:
+                raise ValueError(
+                    f"{name} must be divisible by groups, but got {settings(self, name, 'groups')}"
+                )
+        if isinstance(self.padding, str) and self.padding not in ("same", "valid"):
+            raise ValueError(f"Invalid padding string {self.padding!r}, should be 'same' or 'valid'")
+        if self.padding == "same" and set(self.stride) != {1}:
+            raise ValueError("padding='same' is not supported for strided convolutions")
+        modes = ["zeros"] if self.transposed else ["zeros", "reflect", "replicate", "circular"]
+        if self.padding_mode not in modes:
+            raise ValueError(
+                f"padding_mode must be one of {modes}, but got padding_mode={self.padding_mode!r}"
+            )
+
+    def reset_parameters(self) -> None:
+        init.layer_default_(self.weight, self.bias)
+
+    def _padded(self, input: Tensor) -> tuple[Tensor, Any]:
+        """The kernel pads with zeros. Any other border is added first."""
+        if self.padding_mode == "zeros" or self.padding == "valid":
+            return input, self.padding
+        if isinstance(self.padding, str):
+            totals = [dilation * (size - 1) for size, dilation in zip(self.kernel_size, self.dilation)]
+        else:
+            totals = [2 * border for border in self.padding]
+        amounts = [amount for total in reversed(totals) for amount in (total // 2, total - total // 2)]
+        return F.pad(input, amounts, self.padding_mode), 0
+
+    def extra_repr(self) -> str:
+        none, one = self._each_dim(0), self._each_dim(1)
+        defaults = {"padding": none, "dilation": one, "output_padding": none, "groups": 1}
+        changed = [name for name, default in defaults.items() if getattr(self, name) != default]
+        text = f"{self.in_channels}, {self.out_channels}, {settings(self, 'kernel_size', 'stride', *changed)}"
+        text += ", bias=False" if self.bias is None else ""
+        return text if self.padding_mode == "zeros" else f"{text}, padding_mode={self.padding_mode}"
+
+
+class Conv1d(_ConvNd):
+    rank = 1
+
+    def forward(self, input: Tensor) -> Tensor:
+        input, padding = self._padded(input)
+        return F.conv1d(input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
+
+
+class Conv2d(_ConvNd):
+    def forward(self, input: Tensor) -> Tensor:
+        input, padding = self._padded(input)
+        return F.conv2d(input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
+
+
+class ConvTranspose2d(_ConvNd):
+    transposed = True
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Sizes = 0,
+        output_padding: Sizes = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: Sizes = 1,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: dtypes.dtype | None = None,
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride,
+            padding,
+            dilation,
+            groups,
+            bias,
+            padding_mode,
+            device,
+            dtype,
+        )
+        self.output_padding = self._each_dim(output_padding)
+
+    def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        refuse_unsupported("ConvTranspose2d", output_size=output_size)
+        padding = integers(self.padding)
+        return F.conv_transpose2d(
+            input,
+            self.weight,
+            self.bias,
+            self.stride,
+            padding,
+            self.output_padding,
+            self.groups,
+            self.dilation,
+        )

@@ -1,0 +1,297 @@
+"""A Module is a node of a tree: it holds parameters, buffers and other modules, each under a name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from edugrad import dtypes
+from edugrad._tensor import Tensor
+from edugrad.autograd.grad_mode import no_grad
+from edugrad.autograd.passes import clear_grads
+from edugrad.backend import DeviceLike
+from edugrad.errors import advice
+from edugrad.hooks import Hooks
+from edugrad.nn import module_hooks, state
+from edugrad.nn.parameter import Parameter
+from edugrad.nn.printing import format_module
+from edugrad.ops.copying import read_targets
+
+REGISTRIES = ("_parameters", "_buffers", "_modules")
+
+
+class Module:
+    """Subclass this, assign layers in `__init__`, and write `forward`."""
+
+    def __init__(self) -> None:
+        self._parameters: dict[str, Parameter | None] = {}
+        self._buffers: dict[str, Tensor | None] = {}
+        self._modules: dict[str, Any] = {}
+        self._non_persistent_buffers_set: set[str] = set()
+        self._forward_pre_hooks: Hooks = {}
+        self._forward_hooks: Hooks = {}
+        self._backward_pre_hooks: Hooks = {}
+        self._backward_hooks: Hooks = {}
+        self._hook_options: dict[int, set[str]] = {}  # by handle id: "with_kwargs", "always_call", "legacy"
+        self.training = True
+
+    forward: Callable[..., Any] = module_hooks.missing_forward
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._forward_pre_hooks or self._forward_hooks or self._backward_pre_hooks or self._backward_hooks:
+            return module_hooks.call_with_hooks(self, args, kwargs)
+        return self.forward(*args, **kwargs)
+
+    register_forward_pre_hook = module_hooks.register_forward_pre_hook
+    register_forward_hook = module_hooks.register_forward_hook
+    register_full_backward_pre_hook = module_hooks.register_full_backward_pre_hook
+    register_full_backward_hook = module_hooks.register_full_backward_hook
+    register_backward_hook = module_hooks.register_backward_hook
+    state_dict = state.state_dict
+    load_state_dict = state.load_state_dict
+    __repr__ = format_module
+
+    def extra_repr(self) -> str:
+        """What printing shows between this module's brackets."""
+        return ""
+
+    # Attributes
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Sort each assignment: into one of the three registries, or into the ordinary `__dict__`."""
+        own = vars(self)
+        if isinstance(value, Parameter) or name in own.get("_parameters", ()):
+            self._move_into("_parameters", name, value)
+        elif isinstance(value, Module) or name in own.get("_modules", ()):
+            self._move_into("_modules", name, value)
+        elif name in own.get("_buffers", ()):
+            self._move_into("_buffers", name, value)
+        else:
+            object.__setattr__(self, name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        """Python calls this only when the ordinary look-up has failed."""
+        for registry in REGISTRIES:
+            if name in vars(self).get(registry, ()):
+                return vars(self)[registry][name]
+        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+
+    def __delattr__(self, name: str) -> None:
+        for registry in REGISTRIES:
+            if name in vars(self).get(registry, ()):
+                self._non_persistent_buffers_set.discard(name)
+                del vars(self)[registry][name]
+                return
+        object.__delattr__(self, name)
+
+    def __dir__(self) -> list[str]:
+        registered = [name for registry in REGISTRIES for name in vars(self).get(registry, ())]
+        return sorted([*object.__dir__(self), *(name for name in registered if name.isidentifier())])
+
+    def _move_into(self, registry: str, name: str, value: Any) -> None:
+        """Check a value and register it. Whatever else had that name is dropped."""
+        self._check_entry(registry, name, value)
+        for other in (vars(self), *(vars(self)[each] for each in REGISTRIES if each != registry)):
+            other.pop(name, None)
+        vars(self)[registry][name] = value
+
+    def _check_entry(self, registry: str, name: str, value: Any) -> None:
+        kind, role = {
+            "_parameters": (Parameter, "parameter"),
+            "_buffers": (Tensor, "buffer"),
+            "_modules": (Module, "child module"),
+        }[registry]
+        if registry not in vars(self):
+            raise AttributeError(
+                f"cannot assign {'module' if kind is Module else role + 's'} before Module.__init__() call"
+                + advice("Begin your __init__ with super().__init__().", 8)
+            )
+        if value is not None and not isinstance(value, kind):
+            raise TypeError(
+                "cannot assign "
+                f"'{value.type() if isinstance(value, Tensor) else type(value).__name__}' as {role} "
+                f"'{name}' ({kind.__name__} or None expected)"
+                + (
+                    advice("Wrap it in nn.Parameter, or copy_() into the old one under no_grad.", 8)
+                    if kind is Parameter
+                    else ""
+                )
+            )
+        if not isinstance(name, str):
+            raise TypeError(f"{role} name should be a string. Got {type(name).__name__}")
+        if not name or "." in name:
+            raise KeyError(f'{role} name can\'t contain "." or be empty, got: {name!r}')
+
+    def _register(self, registry: str, name: str, value: Any) -> None:
+        self._check_entry(registry, name, value)
+        if name not in vars(self)[registry] and hasattr(self, name):
+            raise KeyError(f"attribute '{name}' already exists")
+        vars(self)[registry][name] = value
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        self._register("_parameters", name, param)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """A tensor that is part of the state but is not trained. Only a persistent one is in `state_dict`."""
+        self._register("_buffers", name, tensor)
+        self._non_persistent_buffers_set.discard(name)
+        if not persistent:
+            self._non_persistent_buffers_set.add(name)
+
+    def add_module(self, name: str, module: Module | None) -> None:
+        if module is not None and not isinstance(module, Module):
+            raise TypeError(f"{type(module).__name__} is not a Module subclass")
+        self._register("_modules", name, module)
+
+    register_module = add_module
+
+    # Walking the tree
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        """One level down. A module that is registered twice comes once."""
+        seen = set()
+        for name, child in self._modules.items():
+            if child is not None and id(child) not in seen:
+                seen.add(id(child))
+                yield name, child
+
+    def named_modules(
+        self, memo: set[Module] | None = None, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Module]]:
+        """This module and all below it, depth first, by dotted path. `memo` holds those already met."""
+        memo = set() if memo is None else memo
+        if self in memo:
+            return
+        if remove_duplicate:
+            memo.add(self)
+        yield prefix, self
+        for name, child in self._modules.items():
+            if child is not None:
+                yield from child.named_modules(memo, dotted(prefix, name), remove_duplicate)
+
+    def _named_tensors(
+        self, registry: str, prefix: str, recurse: bool, remove_duplicate: bool
+    ) -> Iterator[Any]:
+        """The entries of one registry, module by module. A tied tensor comes once, under its first name."""
+        seen = set()
+        for path, module in (
+            self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
+        ):
+            for name, tensor in getattr(module, registry).items():
+                if tensor is not None and not (remove_duplicate and id(tensor) in seen):
+                    seen.add(id(tensor))
+                    yield dotted(path, name), tensor
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        yield from self._named_tensors("_parameters", prefix, recurse, remove_duplicate)
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        yield from self._named_tensors("_buffers", prefix, recurse, remove_duplicate)
+
+    def children(self) -> Iterator[Module]:
+        return (child for _, child in self.named_children())
+
+    def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
+        return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
+
+    def get_submodule(self, target: str) -> Module:
+        module = self
+        for name in target.split(".") if target else ():
+            if module._modules.get(name) is None:
+                raise AttributeError(
+                    f"{type(module).__name__} has no attribute `{name}` that is an nn.Module"
+                )
+            module = module._modules[name]
+        return module
+
+    def get_parameter(self, target: str) -> Parameter:
+        return self._get_entry("_parameters", target)
+
+    def get_buffer(self, target: str) -> Tensor:
+        return self._get_entry("_buffers", target)
+
+    def _get_entry(self, registry: str, target: str) -> Any:
+        path, _, name = target.rpartition(".")
+        module = self.get_submodule(path)
+        if name not in getattr(module, registry):
+            raise AttributeError(
+                f"{type(module).__name__} has no attribute `{name}` among its {registry[1:]}"
+            )
+        return getattr(module, registry)[name]
+
+    # Changing the whole tree
+
+    def apply(self, fn: Callable[[Module], object]) -> Self:
+        """Call `fn` on every module, children before their parent."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def train(self, mode: bool = True) -> Self:
+        """Set a flag on every module. Only layers that read it, such as Dropout and BatchNorm, change."""
+        if not isinstance(mode, bool):
+            raise ValueError(f"training mode is expected to be boolean, but got {mode!r}")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for parameter in self.parameters():
+            parameter.requires_grad_(requires_grad)
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        clear_grads(self.parameters(), set_to_none)
+
+    @no_grad()
+    def _apply(self, convert: Callable[[Tensor], Tensor]) -> Self:
+        """A parameter keeps its identity and gets new data, so an optimizer that holds it still works."""
+        for child in self.children():
+            child._apply(convert)
+        for parameter in self.parameters(recurse=False):
+            parameter.data = convert(parameter)
+            if parameter.grad is not None:
+                parameter.grad = convert(parameter.grad)
+        for name, buffer in self._buffers.items():
+            self._buffers[name] = None if buffer is None else convert(buffer)
+        return self
+
+    def to(
+        self, *targets: Any, dtype: Any = None, device: DeviceLike | None = None, non_blocking: bool = False
+    ) -> Self:
+        """Unlike `Tensor.to`, this changes the module itself. A dtype applies to floats alone."""
+        dtype, device = read_targets(targets, dtype, device)
+        if dtype is not None and not dtypes.checked(dtype).is_floating_point:
+            raise TypeError(f"nn.Module.to only accepts floating point dtypes, but got desired dtype={dtype}")
+        return self._apply(lambda tensor: tensor.to(device, dtype if tensor.is_floating_point() else None))
+
+    def cpu(self) -> Self:
+        return self.to("cpu")
+
+    def cuda(self, device: DeviceLike | None = None) -> Self:
+        return self._apply(lambda tensor: tensor.cuda(device))
+
+    def double(self) -> Self:
+        return self.to(dtypes.float64)
+
+    def float(self) -> Self:
+        return self.to(dtypes.float32)
+
+
+def dotted(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else name

@@ -1,0 +1,25 @@
+"""How a module prints: its settings, then its children, indented."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from edugrad.nn.modules.module import Module
+
+
+def format_module(module: Module) -> str:
+    return format_entries(module, [(name, repr(child)) for name, child in module._modules.items()])
+
+
+def format_entries(module: Module, entries: Iterable[tuple[str, str]]) -> str:
+    settings = module.extra_repr().splitlines()
+    children = [f"({label}): " + text.replace("\n", "\n  ") for label, text in entries]
+    if not children and len(settings) <= 1:
+        return f"{type(module).__name__}({''.join(settings)})"
+    return f"{type(module).__name__}(\n  " + "\n  ".join(settings + children) + "\n)"
+
+
+def settings(module: Module, *names: str) -> str:
+    return ", ".join(f"{name}={getattr(module, name)}" for name in names)

@@ -1,0 +1,5 @@
+"""Helpers for training."""
+
+from edugrad.nn.utils.clip_grad import clip_grad_norm_
+
+__all__ = ["clip_grad_norm_"]

@@ -1,0 +1,82 @@
+"""Adam's older relatives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from edugrad._tensor import Tensor
+from edugrad.errors import refuse_unsupported
+from edugrad.ops.creation import zeros, zeros_like
+from edugrad.optim.optimizer import Group, Optimizer, State, require_non_negative
+
+
+def _begin_step(parameter: Tensor, grad: Tensor, state: State, group: Group, *averages: str) -> Tensor:
+    """Make the state if need be, count the step, and add weight decay to the gradient."""
+    if not state:
+        state.update(step=zeros(()), **{name: zeros_like(parameter) for name in averages})
+    state["step"].add_(1)
+    return grad + group["weight_decay"] * parameter if group["weight_decay"] else grad
+
+
+class RMSprop(Optimizer):
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        centered: bool = False,
+        capturable: bool = False,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        refuse_unsupported("RMSprop", capturable=capturable, differentiable=differentiable)
+        numbers = {"lr": lr, "momentum": momentum, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
+        require_non_negative(**numbers)
+        super().__init__(params, {**numbers, "centered": centered, "maximize": maximize})
+
+    def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:
+        extras = ["momentum_buffer"] * bool(group["momentum"]) + ["grad_avg"] * group["centered"]
+        grad = _begin_step(parameter, grad, state, group, "square_avg", *extras)
+        square = state["square_avg"].lerp_(grad * grad, 1 - group["alpha"])
+        if group["centered"]:
+            square = square - state["grad_avg"].lerp_(grad, 1 - group["alpha"]) ** 2
+        direction = grad / (square.sqrt() + group["eps"])
+        if group["momentum"]:
+            direction = state["momentum_buffer"].mul_(group["momentum"]).add_(direction)
+        parameter.sub_(direction, alpha=group["lr"])
+
+
+class Adadelta(Optimizer):
+    """Scales each step by the size of recent steps over the size of recent gradients."""
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        foreach: bool | None = None,
+        *,
+        capturable: bool = False,
+        maximize: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        refuse_unsupported("Adadelta", capturable=capturable, differentiable=differentiable)
+        numbers = {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay}
+        require_non_negative(**numbers)
+        if rho > 1:
+            raise ValueError(f"Invalid rho value: {rho}. It must be at most 1")
+        super().__init__(params, {**numbers, "maximize": maximize})
+
+    def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:
+        grad = _begin_step(parameter, grad, state, group, "square_avg", "acc_delta")
+        square = state["square_avg"].lerp_(grad * grad, 1 - group["rho"])
+        delta = grad * ((state["acc_delta"] + group["eps"]) / (square + group["eps"])).sqrt()
+        state["acc_delta"].lerp_(delta * delta, 1 - group["rho"])
+        parameter.sub_(delta, alpha=group["lr"])
