@@ -10,7 +10,9 @@ from typing import Any
 from edugrad._install import reset
 from edugrad.course import display
 from edugrad.course.answers import hint, use_mine
+from edugrad.course.imagenet import imagenet_input, top_classes
 from edugrad.course.measure import best_time, facts, machine, timed_output, timings
+from edugrad.course.resnet import resnet18
 from edugrad.course.snippets import describe
 from edugrad.course.syllabus import map
 
@@ -18,12 +20,15 @@ __all__ = [
     "best_time",
     "facts",
     "hint",
+    "imagenet_input",
     "machine",
     "map",
     "raises",
     "reset",
+    "resnet18",
     "timed_output",
     "timings",
+    "top_classes",
     "use_mine",
 ]
 
