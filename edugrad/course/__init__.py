@@ -10,8 +10,10 @@ from typing import Any
 from edugrad._install import reset
 from edugrad.course import display
 from edugrad.course.answers import hint, use_mine
+from edugrad.course.datasets import fashion_mnist, photo
 from edugrad.course.imagenet import imagenet_input, top_classes
 from edugrad.course.measure import best_time, facts, machine, timed_output, timings
+from edugrad.course.progress_bar import progress
 from edugrad.course.resnet import resnet18
 from edugrad.course.snippets import describe
 from edugrad.course.syllabus import map
@@ -19,10 +21,13 @@ from edugrad.course.syllabus import map
 __all__ = [
     "best_time",
     "facts",
+    "fashion_mnist",
     "hint",
     "imagenet_input",
     "machine",
     "map",
+    "photo",
+    "progress",
     "raises",
     "reset",
     "resnet18",
