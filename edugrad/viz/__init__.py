@@ -2,6 +2,7 @@
 
 from edugrad.viz.charts import bars, curves
 from edugrad.viz.explorer import strides
+from edugrad.viz.gallery import images
 from edugrad.viz.graphs import graph
 from edugrad.viz.picture import Picture
 from edugrad.viz.replay import stepper
@@ -9,4 +10,4 @@ from edugrad.viz.routes import route
 from edugrad.viz.sharing import memory
 from edugrad.viz.traces import static
 
-__all__ = ["Picture", "bars", "curves", "graph", "memory", "route", "static", "stepper", "strides"]
+__all__ = ["Picture", "bars", "curves", "graph", "images", "memory", "route", "static", "stepper", "strides"]
