@@ -1,9 +1,15 @@
 """One-line programs that run on either library."""
 
 import copy
+import re
 import warnings
 
 import numpy as np
+import pytest
+import torch
+from printouts import assert_printed_alike
+
+import edugrad
 
 
 def run(lib, program):
@@ -20,9 +26,9 @@ def run(lib, program):
         "v": lib.tensor([1.0, 2, 3]),
         "s": lib.tensor(2.0),
         "e": lib.zeros(0, 3),
+        "nn": lib.nn,
+        "F": lib.nn.functional,
     }
-    if hasattr(lib, "nn"):
-        scope.update(nn=lib.nn, F=lib.nn.functional)
     *statements, last = program.split(" ;; ")
     lib.manual_seed(0)
     with warnings.catch_warnings():
@@ -38,3 +44,16 @@ def table(text):
 
 def printed(lib, program):
     return " ".join(repr(run(lib, program)).replace("edugrad.", "torch.").split())
+
+
+def assert_same_printout(program):
+    assert_printed_alike(printed(edugrad, program), printed(torch, program))
+
+
+def assert_same_error(program, phrase):
+    raised = []
+    for lib in (torch, edugrad):
+        with pytest.raises(Exception, match=re.escape(phrase)) as caught:
+            run(lib, program)
+        raised.append(caught.type)
+    assert raised[0] is raised[1]

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from snippets import printed, table
+from snippets import assert_same_printout, table
 
 import edugrad
 
@@ -49,7 +49,7 @@ DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float6
 
 @pytest.mark.parametrize("program", table(PROGRAMS))
 def test_prints_the_same(program):
-    assert printed(edugrad, program) == printed(torch, program)
+    assert_same_printout(program)
 
 
 @pytest.mark.parametrize("operator", ["add", "div", "maximum", "eq"])

@@ -1,8 +1,7 @@
 """A mistake gets PyTorch's exception type and key words."""
 
 import pytest
-import torch
-from snippets import run, table
+from snippets import assert_same_error, run, table
 
 import edugrad
 
@@ -96,14 +95,7 @@ torch.multinomial(-v, 1) => probability tensor contains either `inf`, `nan` or e
 
 @pytest.mark.parametrize("line", table(MISTAKES))
 def test_type_and_key_words_match(line):
-    program, phrase = line.split(" => ")
-    raised = []
-    for lib in (torch, edugrad):
-        with pytest.raises(Exception) as caught:
-            run(lib, program)
-        assert phrase in str(caught.value)
-        raised.append(caught.type)
-    assert raised[0] is raised[1]
+    assert_same_error(*line.split(" => "))
 
 
 @pytest.mark.parametrize(

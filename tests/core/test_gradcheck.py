@@ -7,7 +7,7 @@ from edugrad.autograd import gradcheck, gradgradcheck
 from edugrad.observers import Observer
 from edugrad.ops.op import Op
 
-# Each expression sees a and b (2x3), v (3), m (3x2), s (0-d) and t (2x3x2), all positive and distinct.
+# The variables are those of SHAPES, with distinct values between 0.5 and 1.5.
 EXPRESSIONS = """
 a + v; a - v; 2 - a; a * v; a / v; 2 / a; -a; a.add(v, alpha=2); a * a
 a.exp(); a.log(); a.sqrt(); a.sin(); a.cos(); a.tanh(); a.sigmoid(); (a - 1).relu(); (a - 1).abs()
@@ -32,6 +32,17 @@ a.clone(); a.to("sim").cpu(); a.clone().copy_(v); a.clone().fill_(s); a.clone().
 assigned(a, (slice(None), [2, 0]), m[:2]); assigned(a, (0, slice(1, None)), s); a.clone().t()[1].mul_(m[0])._base
 a.clone().uniform_(generator=seeded()); a.clone().normal_(generator=seeded())
 a.clone().bernoulli_(generator=seeded()); (a / 4).bernoulli(generator=seeded())
+F.conv2d(images, filters, v[:2], stride=(2, 1), padding=1, dilation=(1, 2), groups=2)
+F.conv_transpose2d(images, filters, v[:2], padding=1, output_padding=1, dilation=2, groups=2)
+edugrad.autograd.grad(F.conv2d(images, filters, groups=2).square().sum(), filters, create_graph=True)
+F.max_pool2d(images, 2, 1, 1); F.avg_pool2d(images, 2, 1, 1); F.adaptive_avg_pool2d(images, (2, 3))
+edugrad.autograd.grad(F.avg_pool2d(images, 2).square().sum(), images, create_graph=True)
+F.batch_norm(t, None, None, v, b[0], training=True); F.batch_norm(t, mask[0].double(), mask[1].double() + 1, v, b[0])
+F.layer_norm(t, (3, 2), m, m * 2); F.layer_norm(a, (3,)); F.embedding(index, m)
+F.leaky_relu(a - 1); F.gelu(a - 1); F.gelu(a - 1, "tanh"); F.silu(a - 1); F.pad(a, (1, -1)); F.normalize(a)
+F.mse_loss(a, b); F.smooth_l1_loss(a, b, beta=0.3); F.binary_cross_entropy(a / 2, b / 2, mask * 2.0)
+F.binary_cross_entropy_with_logits(a - 1, b / 2, pos_weight=mask[0] + 1.0); F.nll_loss(t, index, reduction="none")
+F.cross_entropy(a, index[1], label_smoothing=0.1); F.cross_entropy(a, b)
 """  # noqa: E501
 CASES = [case for line in EXPRESSIONS.strip().splitlines() for case in line.split("; ")]
 UNCHECKABLE = {
@@ -40,6 +51,7 @@ UNCHECKABLE = {
     "Sample",  # normal(tensor): its values move with the input, yet PyTorch defines the gradient as zero
 }
 SHAPES = {"a": (2, 3), "b": (2, 3), "v": (3,), "m": (3, 2), "s": (), "t": (2, 3, 2)}
+SHAPES |= {"images": (2, 2, 3, 4), "filters": (2, 1, 2, 2)}
 
 
 def assigned(x, key, value):
@@ -61,6 +73,7 @@ def function_and_inputs(expression):
     names = [name for name in SHAPES if name in code.co_names]
     scope = {
         "edugrad": edugrad,
+        "F": edugrad.nn.functional,
         "assigned": assigned,
         "seeded": seeded,
         "mask": edugrad.tensor([[True, False, True], [False, False, True]]),

@@ -1,0 +1,117 @@
+"""With one seed, a layer prints, starts, computes and differentiates as PyTorch's does."""
+
+import pytest
+import torch
+from oracle import assert_same, assert_same_gradients, to_edugrad
+from snippets import assert_same_error, assert_same_printout, run, table
+
+import edugrad
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+LAYERS = """
+nn.Linear(4, 3) @ 2, 5, 4
+nn.Linear(4, 3, bias=False) @ 4
+nn.Conv2d(4, 6, (3, 2), stride=(2, 1), padding=(1, 2), dilation=(1, 2), groups=2) @ 3, 4, 7, 6
+nn.Conv2d(2, 3, 2, padding="same", bias=False) @ 2, 5, 4
+nn.Conv2d(2, 3, 3, padding=1, padding_mode="reflect") @ 1, 2, 5, 4
+nn.Conv2d(16, 2, 5) @ 9, 16, 36, 36
+nn.Conv1d(2, 4, 3, stride=2, padding=2, padding_mode="circular") @ 3, 2, 8
+nn.ConvTranspose2d(4, 2, 3, stride=2, padding=1, output_padding=1, groups=2) @ 2, 4, 3, 4
+nn.ConvTranspose2d(2, 2, 2, dilation=3, output_padding=2) @ 1, 2, 3, 3
+nn.MaxPool2d(3, 2, 1, ceil_mode=True) @ 2, 3, 8, 7
+nn.Sequential(nn.ReLU(), nn.MaxPool2d(2), nn.ReLU(inplace=True)) @ 2, 3, 6, 6
+nn.AvgPool2d(3, 2, 1, ceil_mode=True, count_include_pad=False) @ 2, 3, 8, 7
+nn.AdaptiveAvgPool2d((3, None)) @ 2, 3, 7, 5
+nn.BatchNorm1d(3) @ 5, 3
+nn.BatchNorm1d(3, momentum=None, affine=False) @ 5, 3, 2
+nn.BatchNorm2d(3, track_running_stats=False) @ 2, 3, 4, 2
+nn.LayerNorm((3, 4), bias=False) @ 2, 3, 4
+nn.LayerNorm(4) @ 4
+nn.Sequential(nn.Dropout(0.3), nn.Dropout2d(inplace=True), nn.Flatten(), nn.Unflatten(1, (4, 6))) @ 5, 4, 3, 2
+nn.Sequential(nn.Linear(4, 4), nn.LeakyReLU(0.1, True), nn.GELU(), nn.GELU("tanh"), nn.SiLU(True)) @ 2, 3, 4
+nn.Sequential(nn.Identity(), nn.Tanh(), nn.Sigmoid(), nn.Softmax(0), nn.LogSoftmax(-1)) @ 3, 4
+"""
+
+PROGRAMS = """
+m = nn.Embedding(5, 3, padding_idx=-1) ;; m(T([[4, 0, 0]])).sum().backward() ;; m, m.weight, m.weight.grad
+nn.ParameterList([v, nn.Parameter(x)]), nn.ModuleList([nn.ReLU()] * 2 + [nn.Tanh()]), nn.ModuleDict(), nn.ModuleList()
+m = nn.Sequential(nn.ReLU(), nn.Tanh(), nn.Sigmoid()) ;; del m[0] ;; m.insert(1, nn.GELU()) ;; m + m[1:], m.pop(-1)
+m = nn.Linear(3, 2) ;; m.weight = None ;; m.bias = nn.Parameter(v) ;; m.extra = m.bias ;; list(m.state_dict()), list(m.named_parameters())
+m = nn.Linear(3, 2) ;; m(x).sum().backward() ;; m.double().weight.grad, copy.deepcopy(m).weight.grad, m.bias * 2
+m = nn.Linear(3, 2) ;; m(x).sum().backward() ;; m.zero_grad(False) ;; m.bias.grad, m.requires_grad_(False).bias
+seen = [] ;; nn.Sequential(nn.Sequential(nn.ReLU()), nn.Tanh()).apply(lambda m: seen.append(type(m).__name__)) ;; seen
+m = nn.Linear(3, 2) ;; m(w), m(w[None]), m(w[0]), F.linear(w, m.weight), F.layer_norm(w, (3,)), F.batch_norm(w, v, v)
+F.cross_entropy(w, T([0, 2])), F.mse_loss(w, x), F.l1_loss(w, x), F.smooth_l1_loss(w, x), F.gelu(w), F.dropout(w)
+F.binary_cross_entropy(w.sigmoid(), x / 5), F.binary_cross_entropy_with_logits(w, x / 5, pos_weight=v), F.leaky_relu(w)
+F.avg_pool2d(w[None], 2), F.max_pool2d(w[None, None], 2, return_indices=True), F.adaptive_avg_pool2d(w[None, None], 1)
+F.cross_entropy(x, T([0, -100]), v, label_smoothing=0.2).item(), F.cross_entropy(x, T([-100, -100]))
+[f(torch.empty(4, 3, 2)) for f in (nn.init.xavier_uniform_, nn.init.xavier_normal_, nn.init.kaiming_uniform_)]
+nn.init.kaiming_normal_(torch.empty(4, 3, 2), mode="fan_out", nonlinearity="relu"), nn.init.calculate_gain("tanh")
+nn.init.trunc_normal_(torch.empty(20), 0, 1, -1, 1), nn.init.trunc_normal_(torch.empty(5), 0, 1, 2, 3), torch.rand(1)
+"""  # noqa: E501
+
+MISTAKES = """
+m = nn.Linear(3, 2) ;; m.weight = x ;;  => as parameter 'weight'
+m = nn.Sequential(nn.ReLU()) ;; setattr(m, "0", 3) => as child module '0'
+nn.Linear(3, 2).register_buffer("weight", x) => attribute 'weight' already exists
+nn.Linear(3, 2).register_buffer("a.b", x) => name can\\'t contain "."
+nn.Linear(3, 2).to(torch.int64) => only accepts floating point
+nn.Linear(3, 2).train("no") => training mode is expected to be boolean
+nn.Linear(3, 2)([1, 2, 3]) => must be Tensor, not list
+nn.Linear(4, 2)(x) => mat1 and mat2 shapes cannot be multiplied (2x3 and 4x2)
+nn.Embedding(3, 2)(i) => index out of range in self
+nn.Embedding(9, 2)(x) => to have one of the following scalar types: Long, Int
+nn.Conv2d(1, 2, 1)(x) => Expected 3D (unbatched) or 4D (batched) input to conv2d
+nn.Conv2d(1, 2, 1)(x[None].double()) => should be the same
+nn.Conv2d(3, 4, 1, groups=2) => in_channels must be divisible by groups
+nn.MaxPool2d(3)(x[None]) => Output size is too small
+nn.BatchNorm1d(4)(x) => running_mean should contain 3 elements not 4
+nn.LayerNorm(4)(x) => Given normalized_shape=[4]
+F.one_hot(i, 3) => Class values must be smaller than num_classes
+F.cross_entropy(x, i) => Expected floating point type for target with class probabilities
+F.cross_entropy(x, T([0, 1]), v[:2]) => weight tensor should be defined either for all
+F.mse_loss(x, x, reduction="avg") => is not a valid value for reduction
+F.binary_cross_entropy(x / 5, i) => Found dtype Long but expected Float
+torch.optim.SGD([], 0.1) => optimizer got an empty parameter list
+torch.optim.SGD(w, 0.1) => should be an iterable of Tensors
+torch.optim.SGD([w * 2], 0.1) => can't optimize a non-leaf Tensor
+torch.optim.Adam([w], -1) => Invalid learning rate
+"""
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim"])
+@pytest.mark.parametrize("line", table(LAYERS))
+def test_layer(line, device):
+    source, shape = line.split(" @ ")
+    ours, theirs = run(edugrad, source).to(device), run(torch, source)
+    assert repr(ours) == repr(theirs)
+    assert_same(ours.state_dict(), theirs.state_dict(), rtol=1e-6, atol=1e-7)
+    for training in (True, True, False):
+        their_input = torch.randn([int(size) for size in shape.split(",")], requires_grad=True)
+        our_input = to_edugrad(their_input, device)
+        for lib in (edugrad, torch):
+            lib.manual_seed(1)
+        got, expected = ours.train(training)(our_input), theirs.train(training)(their_input)
+        assert_same(got, expected)
+        our_leaves, their_leaves = [our_input, *ours.parameters()], [their_input, *theirs.parameters()]
+        assert_same_gradients(got, our_leaves, expected, their_leaves, rtol=1e-3, atol=1e-3)
+        assert_same(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("program", table(PROGRAMS))
+def test_prints_the_same(program):
+    assert_same_printout(program)
+
+
+@pytest.mark.parametrize("line", table(MISTAKES))
+def test_mistake(line):
+    assert_same_error(*line.split(" => "))
+
+
+def test_a_failed_load_changes_nothing():
+    model = edugrad.nn.Linear(2, 3)
+    before = model.weight.tolist()
+    with pytest.raises(RuntimeError, match="size mismatch for bias"):
+        model.load_state_dict({"weight": edugrad.zeros(3, 2), "bias": edugrad.zeros(4)})
+    assert model.weight.tolist() == before
