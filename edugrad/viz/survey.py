@@ -65,7 +65,8 @@ def walk(root: Node) -> list[Node]:
         if len(nodes) > MOST_NODES or edges > MOST_EDGES:
             raise ValueError(
                 f"This graph has more than {MOST_NODES} nodes or {MOST_EDGES} edges, too many to read. "
-                "Draw an earlier tensor, or detach() one on the way to cut off what lies behind it."
+                "Draw an earlier tensor, or detach() one on the way to cut off what lies behind it. "
+                "For a model, viz.module_graph(model, x) folds the nodes into one box for each module."
             )
         for next_node, _ in node.next_functions:
             if next_node is not None and next_node not in seen:
