@@ -105,7 +105,10 @@ def _kernel(call: OperatorCall) -> str | None:
     sparse = any(isinstance(each, Tensor) and each.is_sparse for each in call.inputs)
     if call.op.is_view and not sparse:
         return None
-    return f"{'sparse' if sparse else 'dense'} kernel on {MODULES[call.outputs[0].device.type]}"
+    device = call.outputs[0].device
+    if call.name == "to_copy" and call.inputs[0].device != device:
+        return f"copy to {device_text(device)}"
+    return f"{'sparse' if sparse else 'dense'} kernel on {MODULES[device.type]}"
 
 
 def _promoted(call: OperatorCall) -> str | None:

@@ -28,6 +28,8 @@ def test_promotion_layout_and_device():
     assert "promoted" not in viz.route(lambda: counts * 2).text
     assert "mm: sparse kernel on NumPy" in viz.route(lambda: sparse @ eye).text
     assert "dense kernel on the simulator" in viz.route(lambda: remote + 1).text
+    assert ": copy to sim:0 (simulated);" in viz.route(lambda: eye.to("sim")).text
+    assert ": copy to cpu;" in viz.route(remote.cpu).text
 
 
 def test_only_a_new_node_counts_as_recorded():
