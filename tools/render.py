@@ -23,7 +23,9 @@ def render(notebook: Path, folder: Path, dark: bool) -> list[Path]:
     pages = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
+        page = browser.new_page(
+            viewport={"width": WIDTH, "height": HEIGHT}, color_scheme="dark" if dark else "light"
+        )
         page.route("**/*", lambda route: route.abort())  # offline, so formulas stay as TeX
         page.set_content(html)
         for top in range(0, page.evaluate("document.documentElement.scrollHeight"), HEIGHT):
