@@ -9,6 +9,7 @@ from edugrad.viz.picture import Picture
 from edugrad.viz.replay import stepper
 from edugrad.viz.routes import route
 from edugrad.viz.sharing import memory
+from edugrad.viz.sliding import convolution
 from edugrad.viz.traces import static
 from edugrad.viz.trees import tree
 from edugrad.viz.walks import walk
@@ -16,6 +17,7 @@ from edugrad.viz.walks import walk
 __all__ = [
     "Picture",
     "bars",
+    "convolution",
     "curves",
     "graph",
     "images",
