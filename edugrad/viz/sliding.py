@@ -74,7 +74,8 @@ class Slide:
 
     def text(self) -> str:
         rows = ["  " + " ".join(number(value, 2) for value in row) for row in self.output]
-        sizes = f"The unfolded matrix is {_size(self.columns.shape)} and the output is {_size(self.output.shape)}:"
+        unfolded, output = _size(self.columns.shape), _size(self.output.shape)
+        sizes = f"The unfolded matrix is {unfolded} and the output is {output}:"
         return "\n".join([f"{self.summary}.", sizes, *rows])
 
     def draw(self, place: int) -> Drawing:
