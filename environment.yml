@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - cloudpickle>=3
   - ipywidgets>=8.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
@@ -15,6 +16,7 @@ dependencies:
   - python-graphviz>=0.20
   - safetensors>=0.4.3
   - scipy>=1.13
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip
   - pip:

@@ -5,7 +5,7 @@
 from math import e, inf, nan, pi
 
 # autograd comes first: importing it brings in the Tensor and every operator, in an order that works.
-from edugrad import autograd, cuda, dtypes, nn, optim, profiler, random
+from edugrad import autograd, cuda, dtypes, nn, optim, profiler, random, utils
 from edugrad._tensor import Tensor
 from edugrad.autograd.anomaly import is_anomaly_enabled
 from edugrad.autograd.grad_mode import (

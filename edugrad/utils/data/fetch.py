@@ -1,0 +1,51 @@
+"""A fetcher turns what a sampler yields into a batch. It is the part of a loader that workers run."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+
+class MapFetcher:
+    """For a data set with indices."""
+
+    def __init__(self, dataset: Any, collate_fn: Callable[[Any], Any], batched: bool) -> None:
+        self.dataset, self.collate_fn, self.batched = dataset, collate_fn, batched
+
+    def fetch(self, indices: Any) -> Any:
+        if not self.batched:
+            return self.collate_fn(self.sample(indices))
+        if hasattr(self.dataset, "__getitems__"):  # a data set may offer to read a batch at once
+            return self.collate_fn(self.dataset.__getitems__(indices))
+        return self.collate_fn([self.sample(index) for index in indices])
+
+    def sample(self, index: Any) -> Any:
+        try:
+            return self.dataset[index]
+        except Exception as error:
+            error.add_note(f"while reading the sample at index {index}")
+            raise
+
+
+class StreamFetcher:
+    """For an IterableDataset. The indices mean nothing, except how many samples to take."""
+
+    def __init__(
+        self, dataset: Any, collate_fn: Callable[[Any], Any], batched: bool, drop_last: bool
+    ) -> None:
+        self.stream, self.collate_fn, self.batched, self.drop_last = (
+            iter(dataset),
+            collate_fn,
+            batched,
+            drop_last,
+        )
+        self.ended = False
+
+    def fetch(self, indices: Any) -> Any:
+        wanted = len(indices) if self.batched else 1
+        samples = [] if self.ended else list(itertools.islice(self.stream, wanted))
+        self.ended = len(samples) < wanted
+        if not samples or (self.ended and self.drop_last):
+            raise StopIteration
+        return self.collate_fn(samples if self.batched else samples[0])

@@ -1,0 +1,125 @@
+"""What runs inside a worker process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import queue
+import random
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edugrad.random import manual_seed
+
+
+@dataclass(frozen=True)
+class WorkerInfo:
+    id: int
+    num_workers: int
+    seed: int
+    dataset: Any  # this worker's own copy
+
+
+_info: WorkerInfo | None = None
+
+
+def get_worker_info() -> WorkerInfo | None:
+    """None in the main process."""
+    return _info
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An exception in a form that can cross to the main process."""
+
+    kind: type[BaseException]
+    text: str
+
+    def rebuild(self) -> BaseException:
+        try:
+            return self.kind(_Verbatim(self.text))
+        except Exception:  # its constructor wants other arguments
+            return RuntimeError(self.text)
+
+
+class _Verbatim(str):
+    def __repr__(self) -> str:
+        return str(self)  # or a KeyError would show the traceback on one line
+
+
+def failure(error: BaseException, worker_id: int) -> Failure:
+    heading = f"Caught {type(error).__name__} in DataLoader worker process {worker_id}."
+    return Failure(type(error), f"{heading}\nOriginal {''.join(traceback.format_exception(error))}")
+
+
+def start_worker(info: WorkerInfo, init_fn: Callable[[int], object] | None) -> None:
+    """Give each worker random numbers of its own. Otherwise all would draw the same augmentations."""
+    global _info
+    _info = info
+    base_seed = info.seed - info.id
+    manual_seed(info.seed)
+    random.seed(info.seed)
+    words = [info.id, base_seed % 2**32, base_seed // 2**32, 0]
+    np.random.seed(np.random.SeedSequence(words).generate_state(4))  # noqa: NPY002  (data sets use the global one)
+    if init_fn is not None:
+        init_fn(info.id)
+
+
+def answer(fetcher: Any, indices: Any, worker_id: int) -> tuple[str, Any]:
+    """A worker's whole job: the same `fetch` that runs without workers."""
+    try:
+        return "batch", fetcher.fetch(indices)
+    except StopIteration:
+        if hasattr(fetcher, "stream"):
+            return "end of stream", None
+        return "error", failure(RuntimeError(f"the data set raised StopIteration for {indices}"), worker_id)
+    except Exception as error:
+        return "error", failure(error, worker_id)
+
+
+def main(worker_id: int, handle: int) -> None:
+    """Two threads serve the pipe, so that fetching never waits for the main process to read."""
+    from multiprocessing import connection as pipes
+
+    from edugrad import _child
+
+    pipe = getattr(pipes, "PipeConnection", pipes.Connection)(handle)  # the first is Windows's
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    for source, sink in ((pipe.recv_bytes, inbox.put), (outbox.get, pipe.send_bytes)):
+        threading.Thread(target=_relay, args=(source, sink), daemon=True).start()
+    fetcher, broken = None, None
+    try:
+        info, fetcher_for, init_fn = _child.unpack(inbox.get())()
+        start_worker(WorkerInfo(worker_id, info.num_workers, info.seed + worker_id, info.dataset), init_fn)
+    except Exception as error:
+        broken = failure(error, worker_id)
+    outbox.put(_child.dumps(("started", None)))
+    while True:
+        message = inbox.get()
+        if not message:  # a new epoch
+            fetcher = None
+            continue
+        try:
+            if broken is None and fetcher is None:
+                fetcher = fetcher_for(info.dataset)
+            reply = ("error", broken) if broken else answer(fetcher, pickle.loads(message), worker_id)
+            content = _child.dumps(reply, trim_views=True)
+        except Exception as error:  # such as a batch that cannot be pickled
+            content = _child.dumps(("error", failure(error, worker_id)))
+        sys.stdout.flush()
+        outbox.put(content)
+
+
+def _relay(source: Callable[[], bytes], sink: Callable[[bytes], None]) -> None:
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            sink(source())
+    os._exit(0)  # the main process has closed the pipe, or died
