@@ -47,7 +47,7 @@ class Entry(NamedTuple):
     remark: str
     chips: list[tuple[str, Look]]
     output: str
-    count: int
+    parameters: int
 
 
 def tree(model: Module, *example_inputs: Any, depth: int | None = None) -> Picture:
@@ -123,7 +123,7 @@ def _text(entry: Entry) -> str:
         " ".join(filter(None, ["".join(span.text for span in entry.row.heading), entry.remark])),
         ", ".join(kinds.get(look, "") + text for text, look in entry.chips),
         entry.output and f"output {entry.output}",
-        counted(entry.count, "parameter") * bool(entry.count),
+        counted(entry.parameters, "parameter") * bool(entry.parameters),
     ]
     return "  " * entry.row.level + "; ".join(filter(None, facts))
 
@@ -149,7 +149,7 @@ def _draw(title: str, entries: list[Entry]) -> Drawing:
         heights.append(y := top + 4 + LINE_HEIGHT / 2)
         drawing.text(left + 24, y, code(entry.output))
         is_sum = bool(entry.row.module._modules) and not entry.row.folded
-        count = code(f"{entry.count:,}" * bool(entry.count), MUTED if is_sum else INK)
+        count = code(f"{entry.parameters:,}" * bool(entry.parameters), MUTED if is_sum else INK)
         drawing.text(right, y, count, anchor="end")
     draw_branches(drawing, [entry.row for entry in entries], heights)
     used = {look for entry in entries for _, look in entry.chips}
