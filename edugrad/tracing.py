@@ -17,6 +17,7 @@ from edugrad.modes import override
 from edugrad.observers import Observer, OperatorCall
 from edugrad.ops.indexing import Nonzero
 from edugrad.ops.views import Alias
+from edugrad.random import get_rng_state
 from edugrad.static_graph import Graph, Step, Value
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Tracer(Observer):
         self.written: set[Value] = set()
         self.seen: dict[Tensor, tuple[Value, Any]] = {}  # with the array that the tensor had then
         self.numbers = itertools.count(1)
+        self.random_state = _random_state()
 
     def operator_called(self, call: OperatorCall) -> None:
         inputs = tuple(self.value_of(x) for x in call.inputs)
@@ -62,6 +64,7 @@ class Tracer(Observer):
         raise refusal("a backward pass", "Trace the forward pass, and call backward() on the graph's result.")
 
     def check(self, call: OperatorCall, inputs: tuple[Any, ...]) -> None:
+        self.check_draws(expected="generator" in call.options)
         if call.op is Nonzero:
             warn("A mask picked some elements. The trace holds only for inputs where it picks as many.")
         if call.in_place:
@@ -69,9 +72,16 @@ class Tracer(Observer):
             if owner in self.captured:  # its old values are gone, and it may or may not be meant to last
                 raise refusal(
                     f"{call.name} on a tensor that is neither an input nor an operator's result",
-                    "Pass it as an input, or start from a clone(), as in total = zeros(3).clone().",
+                    "Start from a clone(), as in total = zeros(3).clone(), or pass it as an input. "
+                    "Trace a model with Dropout or BatchNorm after eval().",
                 )
             self.written.add(owner)
+
+    def check_draws(self, expected: bool = False) -> None:
+        """`randint` and `randperm` are no operators. Only the generator shows that they ran."""
+        before, self.random_state = self.random_state, _random_state()
+        if before != self.random_state and not expected:
+            warn("Random integers were drawn by this line or just before it. The trace keeps their values.")
 
     def new_value(self, tensor: Tensor, shares_with: Value | None = None, name: str = "") -> Value:
         value = Value(name or f"%{next(self.numbers)}", tensor)
@@ -118,6 +128,7 @@ def trace(function: Callable[..., Any], *example_inputs: Tensor) -> Graph:
         inputs = tuple(tracer.new_value(x, name=name) for x, name in zip(copies, names))
         with tracer:
             result = function(*copies)
+    tracer.check_draws()
     several = isinstance(result, tuple | list)
     results = tuple(result) if several else (result,)
     _require_tensors(results, "A traced function must return a tensor or a tuple of tensors")
@@ -133,6 +144,10 @@ def warn(message: str) -> None:
 
 def refusal(what: str, fix: str) -> NotImplementedError:
     return NotImplementedError(f"trace() cannot record {what}." + advice(fix, 7))
+
+
+def _random_state() -> bytes:
+    return bytes(get_rng_state()._array)
 
 
 def _require_tensors(values: tuple[Any, ...], rule: str) -> None:

@@ -24,10 +24,10 @@ class Detector(Observer):
         self.running: list[Node | None] = []  # for each backward pass in progress
 
     def operator_called(self, call: OperatorCall) -> None:
-        for output in call.outputs[:1] if call.grad_enabled else ():
-            # A write through a view gives its base a new node too (chapter 07).
-            for tensor in (output, output._base if call.in_place else None):
-                if tensor is not None and tensor._grad_fn is not None:
+        for output in call.outputs:
+            base = output._base if call.in_place else None  # a write to a view gives its base a node too
+            for tensor in (output, base):
+                if call.grad_enabled and tensor is not None and tensor._grad_fn is not None:
                     made_at.setdefault(tensor._grad_fn, user_lines())
 
     def function_started(self, node: Node) -> None:

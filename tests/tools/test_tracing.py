@@ -119,6 +119,7 @@ def test_other_strides_are_welcome():
         lambda x: edugrad.from_numpy(x.numpy() + 1),
         lambda x: x[x[0].argmin()],
         lambda x: x[x > 1],
+        lambda x: x[edugrad.randperm(2)],
     ],
 )
 def test_a_frozen_value_is_reported_at_the_users_line(function):
