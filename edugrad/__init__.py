@@ -5,7 +5,7 @@
 from math import e, inf, nan, pi
 
 # autograd comes first: importing it brings in the Tensor and every operator, in an order that works.
-from edugrad import autograd, cuda, dtypes, nn, optim, profiler, random, utils
+from edugrad import accelerator, autograd, backends, cuda, dtypes, nn, optim, profiler, random, utils
 from edugrad._tensor import Tensor
 from edugrad.autograd.anomaly import is_anomaly_enabled
 from edugrad.autograd.grad_mode import (
@@ -51,6 +51,7 @@ from edugrad.random import (
 )
 from edugrad.serialization import load, save
 from edugrad.shapes import Size, broadcast_shapes
+from edugrad.threads import get_num_threads, set_num_threads
 from edugrad.tracing import TracerWarning, trace
 
 __version__ = "0.1.0"

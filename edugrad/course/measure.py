@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import psutil
 
+from edugrad import threads
 from edugrad.course import display
 
 
@@ -58,7 +59,8 @@ def machine() -> None:
     """Show what this machine has."""
     rows = {
         "System": f"{platform.system()} on {platform.machine()}",
-        "Cores": f"{psutil.cpu_count(logical=False)} physical, {psutil.cpu_count()} logical",
+        "Cores": f"{psutil.cpu_count(logical=False)} physical, {psutil.cpu_count()} logical, "
+        f"{threads.usable_cores()} usable here",
         "Memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
         "Python": platform.python_version(),
         "NumPy": _version("numpy"),

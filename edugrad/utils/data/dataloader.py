@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Self, TypeVar
 
-from edugrad import cuda
+from edugrad import cuda, threads
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.random import Generator
 from edugrad.utils.data.collate import default_collate, default_convert, pin
@@ -52,12 +52,8 @@ class DataLoader(Generic[Batch]):
         )
         _check_order(dataset, batch_size, shuffle, sampler, batch_sampler, drop_last)
         _check_workers(num_workers, timeout, prefetch_factor, persistent_workers)
-        self.dataset, self.drop_last, self.generator, self.pin_memory = (
-            dataset,
-            drop_last,
-            generator,
-            pin_memory,
-        )
+        self.dataset, self.drop_last = dataset, drop_last
+        self.generator, self.pin_memory = generator, pin_memory
         self.batch_size = batch_size if batch_sampler is None else None
         self.num_workers, self.timeout, self.worker_init_fn = num_workers, timeout, worker_init_fn
         self.prefetch_factor = (prefetch_factor or 2) if num_workers else None
@@ -85,7 +81,8 @@ class DataLoader(Generic[Batch]):
     def __len__(self) -> int:
         if not isinstance(self.dataset, IterableDataset):
             return len(self._index_sampler)
-        return (math.floor if self.drop_last else math.ceil)(len(self.dataset) / (self.batch_size or 1))  # type: ignore[arg-type]
+        batches = len(self.dataset) / (self.batch_size or 1)  # type: ignore[arg-type]
+        return math.floor(batches) if self.drop_last else math.ceil(batches)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _FIXED and vars(self).get("_settled"):
@@ -143,9 +140,7 @@ class LoaderIterator(_Epoch):
     def __init__(self, loader: DataLoader[Any]) -> None:
         super().__init__(loader)
         self.indices = iter(loader._index_sampler)
-        draw_seed(
-            loader.generator
-        )  # only workers need it, but drawing it keeps the stream as it is with them
+        draw_seed(loader.generator)  # unused: it keeps later random numbers the same as with workers
         self.fetcher = loader._fetcher_for(loader.dataset)
 
     def next_batch(self) -> Any:
@@ -160,18 +155,16 @@ class WorkerIterator(_Epoch):
 
         super().__init__(loader)
         self.indices = iter(loader._index_sampler)
-        self.pool = (
-            loader._pool
-            if loader._pool and loader._pool.running
-            else Pool(loader, draw_seed(loader.generator))
-        )
+        reuse = loader._pool is not None and loader._pool.running
+        self.pool = loader._pool if reuse else Pool(loader, base_seed=draw_seed(loader.generator))
         loader._pool = self.pool if loader.persistent_workers else None
         self.turns = self.pool.begin_epoch()
-        for worker in list(range(loader.num_workers)) * (loader.prefetch_factor or 0):
-            self.hand_out(worker)
+        for _ in range(loader.prefetch_factor or 0):
+            for worker in range(loader.num_workers):
+                self.hand_out(worker)
 
     def hand_out(self, worker: int) -> None:
-        for indices in itertools.islice(self.indices, 1):
+        for indices in itertools.islice(self.indices, 1):  # the next list, if there is one
             self.pool.send(worker, indices)
             self.turns.append(worker)
 
@@ -194,11 +187,8 @@ def _check_order(
     dataset: Any, batch_size: Any, shuffle: Any, sampler: Any, batch_sampler: Any, drop_last: bool
 ) -> None:
     if isinstance(dataset, IterableDataset):
-        for name, value in {
-            "shuffle": shuffle or None,
-            "sampler": sampler,
-            "batch_sampler": batch_sampler,
-        }.items():
+        given = {"shuffle": shuffle or None, "sampler": sampler, "batch_sampler": batch_sampler}
+        for name, value in given.items():
             if value is not None:
                 raise ValueError(
                     f"DataLoader with IterableDataset: expected unspecified {name} option."
@@ -234,3 +224,10 @@ def _check_workers(
     for name, value in {"persistent_workers": persistent_workers, "timeout": timeout}.items():
         if num_workers == 0 and value:
             raise ValueError(f"{name} option needs num_workers > 0")
+    if num_workers > threads.usable_cores():
+        warnings.warn(
+            f"This DataLoader will create {num_workers} worker processes in total, and the number of cores "
+            f"that this process may use is {threads.usable_cores()}."
+            + advice("The extra workers help only if they wait, for a disk or a network.", 13),
+            stacklevel=3,
+        )

@@ -62,9 +62,9 @@ class Subset(Dataset[Any]):
         self.dataset, self.indices = dataset, indices
 
     def __getitem__(self, index: Any) -> Any:
-        return self.dataset[
-            [self.indices[i] for i in index] if isinstance(index, list) else self.indices[index]
-        ]
+        if isinstance(index, list):
+            return self.dataset[[self.indices[i] for i in index]]
+        return self.dataset[self.indices[index]]
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -108,6 +108,5 @@ def random_split(dataset: Any, lengths: Sequence[float], generator: Generator | 
             "Sum of input lengths does not equal the length of the input dataset: "
             f"{list(lengths)} for {len(dataset)}"
         )
-    return [
-        Subset(dataset, part.tolist()) for part in randperm(len(dataset), generator=generator).split(counts)
-    ]
+    order = randperm(len(dataset), generator=generator)
+    return [Subset(dataset, part.tolist()) for part in order.split(counts)]

@@ -34,13 +34,8 @@ class StreamFetcher:
     def __init__(
         self, dataset: Any, collate_fn: Callable[[Any], Any], batched: bool, drop_last: bool
     ) -> None:
-        self.stream, self.collate_fn, self.batched, self.drop_last = (
-            iter(dataset),
-            collate_fn,
-            batched,
-            drop_last,
-        )
-        self.ended = False
+        self.collate_fn, self.batched, self.drop_last = collate_fn, batched, drop_last
+        self.stream, self.ended = iter(dataset), False
 
     def fetch(self, indices: Any) -> Any:
         wanted = len(indices) if self.batched else 1

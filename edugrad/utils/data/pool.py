@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from edugrad import _child
+from edugrad import _child, threads
 from edugrad.errors import advice
 from edugrad.utils.data.worker import WorkerInfo
 
@@ -32,9 +32,7 @@ _BOOT = (
     "main(int(sys.argv[2]), int(sys.argv[3]))"
 )
 # The workers are the parallelism. Threads inside each would only fight over the same cores.
-_ONE_THREAD = dict.fromkeys(
-    ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+_ONE_THREAD = dict.fromkeys(threads.VARIABLES, "1")
 
 
 class Pool:

@@ -56,7 +56,8 @@ class RandomSampler(Sampler[int]):
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
     def __iter__(self) -> Iterator[int]:
-        count, generator = len(self.data_source), self.generator or Generator().manual_seed(draw_seed())
+        count = len(self.data_source)
+        generator = self.generator or Generator().manual_seed(draw_seed())
         if self.replacement:
             yield from randint(count, (self.num_samples,), generator=generator).tolist()
             return
@@ -95,9 +96,8 @@ class WeightedRandomSampler(Sampler[int]):
         self.num_samples, self.replacement, self.generator = num_samples, replacement, generator
 
     def __iter__(self) -> Iterator[int]:
-        yield from self.weights.multinomial(
-            self.num_samples, self.replacement, generator=self.generator
-        ).tolist()
+        drawn = self.weights.multinomial(self.num_samples, self.replacement, generator=self.generator)
+        yield from drawn.tolist()
 
     def __len__(self) -> int:
         return self.num_samples
