@@ -1,0 +1,39 @@
+"""Batches of sequences whose lengths differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from edugrad._tensor import Tensor
+
+
+def pad_sequence(
+    sequences: Iterable[Tensor],
+    batch_first: bool = False,
+    padding_value: float = 0.0,
+    padding_side: str = "right",
+) -> Tensor:
+    """Stack tensors that differ in their first size, filling each up to the longest."""
+    sequences = _checked(sequences, padding_side)
+    first, longest = sequences[0], max(len(sequence) for sequence in sequences)
+    sizes = (len(sequences), longest) if batch_first else (longest, len(sequences))
+    padded = first.new_full((*sizes, *first.shape[1:]), padding_value)
+    rows = padded if batch_first else padded.transpose(0, 1)  # a view, with a row for each sequence
+    for row, sequence in enumerate(sequences):
+        start = 0 if padding_side == "right" else longest - len(sequence)
+        rows[row, start : start + len(sequence)] = sequence
+    return padded
+
+
+def _checked(sequences: Iterable[Tensor], padding_side: str) -> list[Tensor]:
+    if not isinstance(sequences, Iterable):
+        raise RuntimeError(f"Expected iterable for input sequences, but got arg of type: {type(sequences)}")
+    listed = list(sequences)
+    if not listed:
+        raise RuntimeError("pad_sequence received an empty list of sequences")
+    for position, each in enumerate(listed):
+        if not isinstance(each, Tensor):
+            raise TypeError(f"expected Tensor as element {position}, but got {type(each).__name__}")
+    if padding_side not in ("left", "right"):
+        raise RuntimeError(f"Expected padding_side to be one of left or right, but got {padding_side}.")
+    return listed
