@@ -1,11 +1,17 @@
 """Pictures of the running framework. Each call returns a `Picture`, which displays itself in a notebook."""
 
+from edugrad.viz.batches import batch
 from edugrad.viz.charts import bars, curves
 from edugrad.viz.explorer import strides
+from edugrad.viz.firing import hook_order
 from edugrad.viz.folding import module_graph
 from edugrad.viz.gallery import images
 from edugrad.viz.graphs import graph
+from edugrad.viz.grids import grid
+from edugrad.viz.heat import heat_maps
+from edugrad.viz.lanes import timeline
 from edugrad.viz.picture import Picture
+from edugrad.viz.probes import feature_maps, gradient_sizes
 from edugrad.viz.replay import stepper
 from edugrad.viz.routes import route
 from edugrad.viz.sharing import memory
@@ -17,9 +23,15 @@ from edugrad.viz.walks import walk
 __all__ = [
     "Picture",
     "bars",
+    "batch",
     "convolution",
     "curves",
+    "feature_maps",
+    "gradient_sizes",
     "graph",
+    "grid",
+    "heat_maps",
+    "hook_order",
     "images",
     "memory",
     "module_graph",
@@ -27,6 +39,7 @@ __all__ = [
     "static",
     "stepper",
     "strides",
+    "timeline",
     "tree",
     "walk",
 ]
