@@ -44,20 +44,14 @@ def register_full_backward_pre_hook(module: Module, hook: Hook, prepend: bool = 
 
 def register_full_backward_hook(module: Module, hook: Hook, prepend: bool = False) -> RemovableHandle:
     """`hook(module, grad_input, grad_output)` runs after that part, and may replace `grad_input`."""
-    _refuse_mixing(module, legacy=False)
+    _refuse_mixing(module, full=True)
     return _register(module, module._backward_hooks, hook, prepend)
 
 
 def register_backward_hook(module: Module, hook: Hook) -> RemovableHandle:
     """The old hook. It sits on the module's last operator, and `grad_input` is that operator's."""
-    _refuse_mixing(module, legacy=True)
-    warnings.warn(
-        "This is a non-full backward hook: its grad_input belongs to the last operator in forward, "
-        "not to the module." + advice("Use register_full_backward_hook.", 11),
-        FutureWarning,
-        stacklevel=2,
-    )
-    return _register(module, module._backward_hooks, hook, False, legacy=True)
+    _refuse_mixing(module, full=False)
+    return _register(module, module._backward_hooks, hook, False)
 
 
 def _register(module: Module, hooks: Hooks, hook: Hook, prepend: bool, **options: bool) -> RemovableHandle:
@@ -71,8 +65,8 @@ def has_option(module: Module, key: int, option: str) -> bool:
     return option in module._hook_options.get(key, ())
 
 
-def _refuse_mixing(module: Module, legacy: bool) -> None:
-    if any(has_option(module, key, "legacy") != legacy for key in module._backward_hooks):
+def _refuse_mixing(module: Module, full: bool) -> None:
+    if vars(module).setdefault("_is_full_backward_hook", full) != full:
         raise RuntimeError(
             "Cannot use both regular backward hooks and full backward hooks on a single Module."
         )
@@ -88,18 +82,20 @@ def missing_forward(module: Module, *args: Any, **kwargs: Any) -> Any:
 def call_with_hooks(module: Module, args: Args, kwargs: dict[str, Any]) -> Any:
     """What calling a module does once it has any hook."""
     backward_hooks = BackwardHooks(module)
-    waiting = dict(module._forward_hooks)
+    output, called = None, set()
     try:
         args, kwargs = run_forward_pre_hooks(module, args, kwargs)
         args = backward_hooks.watch_inputs(args)
         output = module.forward(*args, **kwargs)
-        waiting = {}
-        output = run_forward_hooks(module, module._forward_hooks, args, kwargs, output)
+        for key, hook in list(module._forward_hooks.items()):
+            called.add(key)
+            output = run_forward_hook(module, key, hook, args, kwargs, output)
     except Exception:
-        always = {key: hook for key, hook in waiting.items() if has_option(module, key, "always_call")}
-        run_forward_hooks(module, always, args, kwargs, None)
+        run_always_called(module, called, args, kwargs, output)
         raise
-    return backward_hooks.watch_outputs(output)
+    output = backward_hooks.watch_outputs(output)
+    attach_old_hooks(module, args, output)
+    return output
 
 
 def run_forward_pre_hooks(module: Module, args: Args, kwargs: dict[str, Any]) -> tuple[Args, dict[str, Any]]:
@@ -116,13 +112,24 @@ def run_forward_pre_hooks(module: Module, args: Args, kwargs: dict[str, Any]) ->
     return args, kwargs
 
 
-def run_forward_hooks(module: Module, hooks: Hooks, args: Args, kwargs: dict[str, Any], output: Any) -> Any:
-    for key, hook in list(hooks.items()):
-        given = (args, kwargs) if has_option(module, key, "with_kwargs") else (args,)
-        returned = hook(module, *given, output)
-        if returned is not None:
-            output = returned
-    return output
+def run_forward_hook(
+    module: Module, key: int, hook: Hook, args: Args, kwargs: dict[str, Any], output: Any
+) -> Any:
+    given = (args, kwargs) if has_option(module, key, "with_kwargs") else (args,)
+    returned = hook(module, *given, output)
+    return output if returned is None else returned
+
+
+def run_always_called(
+    module: Module, called: set[int], args: Args, kwargs: dict[str, Any], output: Any
+) -> None:
+    """After an error. A second error becomes a warning, so that it cannot hide the first."""
+    for key, hook in list(module._forward_hooks.items()):
+        if key not in called and has_option(module, key, "always_call"):
+            try:
+                output = run_forward_hook(module, key, hook, args, kwargs, output)
+            except Exception as error:
+                warnings.warn(f"A hook with always_call=True raised an exception: {error!r}", stacklevel=4)
 
 
 class BackwardHookFunction(Function):
@@ -138,10 +145,10 @@ class BackwardHookFunction(Function):
         return grads
 
 
-def watch(values: Args, on_gradients: Callable[[Args], Args]) -> Args | None:
+def watch(values: Args, on_gradients: Callable[[Args], Args], zeros: bool) -> Args | None:
     """Pass the tensors among `values` through one node, whose gradients `on_gradients` sees and may replace.
 
-    It gets one entry for each value, with None where there is no gradient.
+    It gets one entry for each value. A tensor with no gradient has None, or else `zeros`.
     If no value requires grad, there is no node, and the result is None.
     """
     positions = [i for i, value in enumerate(values) if isinstance(value, Tensor)]
@@ -151,7 +158,7 @@ def watch(values: Args, on_gradients: Callable[[Args], Args]) -> Args | None:
     tracked, count = [i for i in positions if values[i].requires_grad], len(values)
 
     def node_hook(outgoing: Grads, incoming: Grads) -> Grads:
-        found = dict(zip(positions, incoming))
+        found = dict(zip(positions, outgoing if zeros else incoming))
         grads = on_gradients(tuple(found.get(i) for i in range(count)))
         return [grads[i] if i in tracked else None for i in positions]
 
@@ -165,26 +172,19 @@ class BackwardHooks:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.pre_hooks = list(module._backward_pre_hooks.values())
-        self.hooks = [
-            hook for key, hook in module._backward_hooks.items() if not has_option(module, key, "legacy")
-        ]
-        self.legacy_hooks = [
-            hook for key, hook in module._backward_hooks.items() if has_option(module, key, "legacy")
-        ]
+        self.hooks = [] if has_old_hooks(module) else list(module._backward_hooks.values())
         self.grad_output: Args | None = None
         self.untracked_inputs: int | None = None
 
     def watch_inputs(self, args: Args) -> Args:
         if not (self.pre_hooks or self.hooks):
             return args
-        watched = watch(args, self.leave)
+        watched = watch(args, self.leave, zeros=True)
         if watched is None:
             self.untracked_inputs = len(args)
         return watched or args
 
     def watch_outputs(self, output: Any) -> Any:
-        if self.legacy_hooks:
-            attach_legacy_hooks(self.module, self.legacy_hooks, output)
         if not (self.pre_hooks or self.hooks):
             return output
         if not isinstance(output, tuple | Tensor):
@@ -193,7 +193,7 @@ class BackwardHooks:
                 f"not {type(output)}",
                 stacklevel=4,
             )
-        watched = watch(output if isinstance(output, tuple) else (output,), self.enter)
+        watched = watch(output if isinstance(output, tuple) else (output,), self.enter, zeros=False)
         if watched is None:
             return output
         return getattr(type(output), "_make", tuple)(watched) if isinstance(output, tuple) else watched[0]
@@ -204,6 +204,11 @@ class BackwardHooks:
             grad_output = _replaced(grad_output, hook(self.module, grad_output), "grad_output")
         self.grad_output = grad_output
         if self.untracked_inputs is not None:  # the pass will never reach the inputs, so leave now
+            warnings.warn(
+                "Full backward hook is firing early, with no grad_input, since no inputs require gradients."
+                + advice("If you need only grad_output, this is harmless.", 11),
+                stacklevel=2,
+            )
             grad_input = self.leave((None,) * self.untracked_inputs)
             if any(grad is not None for grad in grad_input):
                 raise RuntimeError(
@@ -229,9 +234,34 @@ def _replaced(grads: Args, returned: Any, name: str) -> Args:
     return grads if returned is None else tuple(returned)
 
 
-def attach_legacy_hooks(module: Module, hooks: list[Hook], output: Any) -> None:
-    while not isinstance(output, Tensor):
-        output = next(iter(output.values() if isinstance(output, dict) else output))
-    if output.grad_fn is not None:
-        for hook in hooks:
-            output.grad_fn.register_hook(functools.partial(hook, module))
+def has_old_hooks(module: Module) -> bool:
+    return bool(module._backward_hooks) and not module._is_full_backward_hook
+
+
+def attach_old_hooks(module: Module, args: Args, output: Any) -> None:
+    """Put them on the node that made the first output, and warn unless that node is the whole module."""
+    outputs = _tensors_in(output) if has_old_hooks(module) else []
+    if not outputs or (node := outputs[0].grad_fn) is None:
+        return
+    for hook in module._backward_hooks.values():
+        node.register_hook(functools.partial(hook, module))
+    sources = {x.grad_fn for x in _tensors_in(args)} - {None}
+    if (
+        not isinstance(output, Tensor | tuple)
+        or any(y.grad_fn not in (node, None) for y in outputs)
+        or sources != {next_node for next_node, _ in node.next_functions}
+    ):
+        warnings.warn(
+            "Using a non-full backward hook: its grad_input belongs to the last operator in forward, "
+            "not to the module." + advice("Use register_full_backward_hook.", 11),
+            FutureWarning,
+            stacklevel=4,
+        )
+
+
+def _tensors_in(value: Any) -> list[Tensor]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, tuple | list):
+        return [tensor for each in value for tensor in _tensors_in(each)]
+    return [value] if isinstance(value, Tensor) else []
