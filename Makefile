@@ -4,7 +4,7 @@ BIN := .venv/bin
 # loadscope keeps the cells of a notebook together, in order, on one worker.
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadscope
 
-.PHONY: lab test test-all lint notebooks pages
+.PHONY: lab test test-all test-gpu lint notebooks pages
 
 lab: .venv/.course
 	$(BIN)/python -m edugrad lab my-course $(ARGS)
@@ -14,6 +14,13 @@ test: lint
 
 test-all: test
 	$(PYTEST) -m slow
+
+# The tests that otherwise run on a simulated device, on a real GPU, and then a CNN timed beside PyTorch.
+test-gpu: .venv/.dev
+	$(BIN)/python benchmarks/gpu.py --check
+	EDUGRAD_TEST_DEVICE=cuda:0 $(BIN)/python -m pytest tests/devices tests/core/test_pytorch_samples.py \
+		tests/nn/test_layers.py tests/nn/test_training.py
+	$(BIN)/python benchmarks/gpu.py
 
 lint: .venv/.dev
 	$(BIN)/python -m ruff check .

@@ -3,7 +3,7 @@
 from edugrad import backend
 from edugrad.backend.cuda import device_count
 
-__all__ = ["device_count", "is_available", "synchronize"]
+__all__ = ["device_count", "is_available", "manual_seed", "manual_seed_all", "synchronize"]
 
 
 def is_available() -> bool:
@@ -11,7 +11,14 @@ def is_available() -> bool:
 
 
 def synchronize(device: backend.DeviceLike | None = None) -> None:
-    """Wait until the GPU has done the work that it was given."""
+    """Wait until the GPU has done the work that it was given. A simulated one always has."""
     where = backend.resolve("cuda" if device is None else device)
     if where.type == "cuda":
-        backend.selected(where).synchronize()  # type: ignore[attr-defined]
+        backend.cuda.cupy().cuda.Device(where.index).synchronize()
+
+
+def manual_seed_all(seed: int) -> None:
+    """Changes nothing: every device draws from the CPU's stream, which `edugrad.manual_seed` sets."""
+
+
+manual_seed = manual_seed_all

@@ -42,7 +42,7 @@ def device_of(array: Array) -> device:
 def module_for(where: device) -> Any:
     if where.type == "cpu":
         return np
-    return cuda.cupy() if where.type == "cuda" else sim.SimModule(where)
+    return cuda.cupy() if where.type == "cuda" else sim.SimModule()
 
 
 def array_module(array: Array) -> Any:
@@ -51,12 +51,17 @@ def array_module(array: Array) -> Any:
 
 def as_array(result: Array, order: str) -> Array:
     """A kernel's result in the given memory order, and an array even where NumPy returned a scalar."""
-    return array_module(result).asarray(result, order=order)
+    if isinstance(result, _ON_HOST):
+        return np.asarray(result, order=order)  # type: ignore[call-overload]
+    with selected(device_of(result)):  # or asarray would fetch it to the current device
+        return array_module(result).asarray(result, order=order)
 
 
 def selected(where: device) -> AbstractContextManager[Any]:
     """CuPy allocates and computes on the current GPU, so make `where` current."""
-    return cuda.cupy().cuda.Device(where.index) if where.type == "cuda" else nullcontext()
+    if where.type == "cpu":
+        return nullcontext()
+    return cuda.cupy().cuda.Device(where.index) if where.type == "cuda" else sim.selected(where)
 
 
 def to_numpy(array: Array) -> np.ndarray[Any, Any]:
@@ -67,8 +72,12 @@ def move(array: Array, where: device) -> Array:
     """The array itself if it is on that device already, or else a copy there."""
     if device_of(array) == where:
         return array
+    host = to_numpy(array)
+    if where == CPU:
+        return host
     with selected(where):
-        return module_for(where).asarray(to_numpy(array))
+        # A GPU reads pinned memory in its own time. Wait for it, since the caller may write there next.
+        return module_for(where).asarray(host, blocking=cuda.is_pinned(host))
 
 
 def common_device(arrays: list[Array]) -> device:
@@ -111,6 +120,23 @@ def flat_buffer(array: Array, length: int) -> Array:
 
 def address(array: Array) -> int:
     return int(array.ctypes.data if type(array) is np.ndarray else array.data.ptr)
+
+
+def extremes(indices: Array) -> tuple[int, int]:
+    """The least and greatest index, for a check of bounds that CuPy would not make. It waits for the GPU."""
+    with selected(device_of(indices)):
+        return int(indices.min()), int(indices.max())
+
+
+def add_at(target: Array, key: Any, values: Array) -> None:
+    """`target[key] += values` with repeats. A GPU's threads can add safely only to 4 or 8 bytes at once."""
+    xp = array_module(target)
+    if xp is np or target.itemsize >= 4:
+        xp.add.at(target, key, values)
+    else:
+        wide = target.astype(np.int32)
+        xp.add.at(wide, key, values.astype(np.int32))
+        target[...] = wide
 
 
 def erf(array: Array) -> Array:

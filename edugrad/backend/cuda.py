@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
+import ctypes
+import importlib.util
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,30 +16,40 @@ def cupy() -> Any:
     return importlib.import_module("cupy")
 
 
+def has_driver() -> bool:
+    """Importing CuPy takes a second, so look for NVIDIA's driver first."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
 def device_count() -> int:
     try:
-        return int(cupy().cuda.runtime.getDeviceCount())
-    except (ImportError, RuntimeError):  # no CuPy, or no driver
+        return int(cupy().cuda.runtime.getDeviceCount()) if has_driver() else 0
+    except (ImportError, RuntimeError):  # no CuPy, or a driver with no GPU
         return 0
 
 
 def require_device(index: int) -> None:
-    try:
-        cupy()
-    except ImportError:
+    count = device_count()
+    if index < count:
+        return
+    if count:
+        raise RuntimeError(f"CUDA error: invalid device ordinal {index}; this machine has {count} GPU(s)")
+    if importlib.util.find_spec("cupy") is None:
         # The type and first words are those of PyTorch's CPU build.
         raise AssertionError(
             "edugrad is not compiled with CUDA enabled: it needs CuPy for that. "
             f"Install cupy-cuda12x or cupy-cuda13x to match your driver. {_INSTEAD}"
-        ) from None
-    if device_count() == 0:
-        raise RuntimeError(
-            f"No CUDA GPUs are available: CuPy is installed but finds no GPU or driver. {_INSTEAD}"
         )
-    if index >= device_count():
-        raise RuntimeError(
-            f"CUDA error: invalid device ordinal {index}; this machine has {device_count()} GPU(s)"
-        )
+    if not has_driver():
+        raise RuntimeError(f"Found no NVIDIA driver on your system, though CuPy is installed. {_INSTEAD}")
+    raise RuntimeError(
+        "No CUDA GPUs are available: there is a driver, but CuPy finds no GPU. "
+        f"`python -c 'import cupy; cupy.show_config()'` says why. {_INSTEAD}"
+    )
 
 
 def erf(array: Any) -> Any:
@@ -45,6 +57,7 @@ def erf(array: Any) -> Any:
 
 
 def pinned_copy(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """An ordinary NumPy array, over host memory that the driver has locked in place."""
     if device_count() == 0:
         raise RuntimeError(
             "pin_memory requires a CUDA GPU: no pinned memory allocator is available on this system"
@@ -55,6 +68,7 @@ def pinned_copy(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 
 
 def is_pinned(array: Any) -> bool:
+    """Follow a chain of views down to whatever owns the memory."""
     while isinstance(array, np.ndarray | memoryview):
         array = array.base if isinstance(array, np.ndarray) else array.obj
     return type(array).__name__ == "PinnedMemoryPointer"

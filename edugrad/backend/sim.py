@@ -1,11 +1,14 @@
 """A simulated GPU: NumPy does the work, behind a wall that refuses what CuPy refuses.
 
-Its arrays never mix with NumPy's or with another device's, and never become NumPy arrays implicitly.
+Its arrays never mix with NumPy's or with another device's, never become NumPy arrays implicitly, and are
+made on the current device. It imitates no speed and no asynchrony: when a call returns, its work is done.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partialmethod
 from types import SimpleNamespace
@@ -16,13 +19,40 @@ import numpy as np
 from edugrad.backend.devices import device
 
 DEVICE_COUNT = 8
-MISSING_NAMES = {"errstate", "ctypes", "flat"}
-MISSING_KEYWORDS = {"where", "initial"}
+
+# What NumPy has and CuPy lacks. A test compares these with the installed CuPy.
+MISSING_NAMES = {
+    "asmatrix", "block", "bmat", "busday_count", "busday_offset", "ctypes", "datetime_as_string",
+    "datetime_data", "einsum_path", "errstate", "frompyfunc", "fromregex", "geomspace", "get_include",
+    "getbufsize", "geterr", "geterrcall", "getfield", "histogram_bin_edges", "info", "insert", "is_busday",
+    "isnat", "matvec", "nanpercentile", "nanquantile", "nested_iters", "polyder", "polydiv", "polyint",
+    "resize", "setbufsize", "seterr", "seterrcall", "setfield", "setflags", "show_runtime", "spacing",
+    "test", "to_device", "unstack", "vecdot", "vecmat",
+}  # fmt: skip
+MISSING_KEYWORDS = {"where", "initial", "like", "device", "stable", "subok"}
+ADD_AT_DTYPES = ("int32", "int64", "uint32", "uint64", "float16", "float32", "float64")
 
 
 def require_device(index: int) -> None:
     if index >= DEVICE_COUNT:
         raise RuntimeError(f"invalid device ordinal {index}; there are {DEVICE_COUNT} simulated devices")
+
+
+class _Current(threading.local):
+    where = device("sim", 0)
+
+
+_current = _Current()
+
+
+@contextmanager
+def selected(where: device) -> Iterator[None]:
+    """Make a device current in this thread, as `with cupy.cuda.Device(index)` does."""
+    previous, _current.where = _current.where, where
+    try:
+        yield
+    finally:
+        _current.where = previous
 
 
 @dataclass(frozen=True)
@@ -31,9 +61,10 @@ class SimPointer:
 
     allocation: np.ndarray[Any, Any]
     ptr: int
+    device: device
 
     def __add__(self, nbytes: int) -> SimPointer:
-        return SimPointer(self.allocation, self.ptr + nbytes)
+        return SimPointer(self.allocation, self.ptr + nbytes, self.device)
 
 
 class SimArray:
@@ -47,107 +78,139 @@ class SimArray:
         """Copy to the host."""
         return self._memory.copy(order)
 
+    def __array__(self, *args: object, **kwargs: object) -> Any:
+        raise TypeError("Implicit conversion to a NumPy array is not allowed. Use .get() to copy to the host")
+
     @property
     def data(self) -> SimPointer:
-        return SimPointer(self._memory, self._memory.ctypes.data)
+        return SimPointer(self._memory, self._memory.ctypes.data, self.device)
 
     @property
     def flags(self) -> SimpleNamespace:
         flags = self._memory.flags
         return SimpleNamespace(c_contiguous=flags.c_contiguous, f_contiguous=flags.f_contiguous)
 
-    def __array__(self, *args: object, **kwargs: object) -> Any:
-        raise TypeError("Implicit conversion to a NumPy array is not allowed. Use .get() to copy to the host")
-
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in MISSING_NAMES:
             raise AttributeError(f"a device array has no attribute {name!r}")
         found = getattr(self._memory, name)
-        return _OnDevice(found, self.device, self) if callable(found) else _enclose(found, self.device)
+        if callable(found):
+            return lambda *args, **kwargs: self._method(name, *args, **kwargs)
+        return SimArray(found, self.device) if isinstance(found, np.ndarray) else found
 
-    def _operator(self, name: str, *args: Any) -> Any:
-        return _OnDevice(getattr(self._memory, name), self.device, self)(*args)
+    def _method(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        return launch(f"ndarray.{name}", getattr(np.ndarray, name), (self, *args), kwargs)
 
 
 _BINARY = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor"]
-_OTHER = [
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "neg",
-    "abs",
-    "invert",
-    "getitem",
-    "setitem",
-    "len",
-    "bool",
-    "int",
-    "float",
-]
-for _name in [prefix + name for name in _BINARY for prefix in ("", "r", "i")] + _OTHER:
-    setattr(SimArray, f"__{_name}__", partialmethod(SimArray._operator, f"__{_name}__"))
+_UNARY = ["neg", "abs", "invert", "len", "bool", "int", "float"]
+_OTHER = ["eq", "ne", "lt", "le", "gt", "ge", "getitem", "setitem"]
+for _name in [prefix + name for name in _BINARY for prefix in ("", "r", "i")] + _UNARY + _OTHER:
+    setattr(SimArray, f"__{_name}__", partialmethod(SimArray._method, f"__{_name}__"))
 
 
 class SimModule:
     """What `cupy` is to a GPU."""
 
-    def __init__(self, where: device) -> None:
-        self.device = where
-
-    def asarray(self, data: Any, dtype: Any = None, order: Any = None) -> SimArray:
-        """The one way in from the host."""
-        if isinstance(data, SimArray):
-            return _OnDevice(np.asarray, self.device, data)(data, dtype, order)
-        return SimArray(np.array(data, dtype, order=order or "K"), self.device)
+    def asarray(self, a: Any, dtype: Any = None, order: Any = None, *, blocking: bool = False) -> SimArray:
+        """The one way in from the host. It also fetches an array that is not on the current device."""
+        if isinstance(a, SimArray) and a.device == _current.where:
+            return a.astype(dtype or a.dtype, order=order or "K", copy=False)
+        host = a.get("A") if isinstance(a, SimArray) else np.asarray(a)
+        return SimArray(np.array(host.copy("A"), dtype, order=order or "K"), _current.where)
 
     def ndarray(self, shape: Any, dtype: Any, memptr: SimPointer, strides: Any) -> SimArray:
         start = memptr.allocation
         skipped = (memptr.ptr - start.ctypes.data) // start.itemsize
         start = np.lib.stride_tricks.as_strided(start, (skipped + 1,), (start.itemsize,))[skipped:]
-        return SimArray(np.lib.stride_tricks.as_strided(start, shape, strides), self.device)
+        return SimArray(np.lib.stride_tricks.as_strided(start, shape, strides), memptr.device)
 
     def __getattr__(self, name: str) -> Any:
         if name in MISSING_NAMES:
             raise AttributeError(f"a device's array module has no attribute {name!r}")
         found = getattr(np, name)
-        return _OnDevice(found, self.device) if callable(found) and not isinstance(found, type) else found
+        return _Function(name, found) if callable(found) and not isinstance(found, type) else found
 
 
-class _OnDevice:
-    """A NumPy function or method that takes and returns the arrays of one device."""
+@dataclass
+class _Function:
+    name: str
+    function: Callable[..., Any]
 
-    def __init__(self, function: Callable[..., Any], where: device, owner: SimArray | None = None) -> None:
-        self.function, self.device, self.owner = function, where, owner
-
-    def __getattr__(self, name: str) -> _OnDevice:
-        return _OnDevice(getattr(self.function, name), self.device)  # as in add.at
+    def __getattr__(self, name: str) -> _Function:
+        return _Function(f"{self.name}.{name}", getattr(self.function, name))  # as in add.at
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        for keyword in MISSING_KEYWORDS & kwargs.keys():
-            raise TypeError(f"device functions take no keyword {keyword!r}")
-        result = self.function(
-            *self._open(args), **{name: self._open(value) for name, value in kwargs.items()}
-        )
-        return (
-            self.owner
-            if self.owner is not None and result is self.owner._memory
-            else _enclose(result, self.device)
-        )
-
-    def _open(self, value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            raise TypeError(f"Unsupported type numpy.ndarray on {self.device}")
-        if isinstance(value, SimArray):
-            if value.device != self.device:
-                raise ValueError(f"an array on {value.device} was used on {self.device}")
-            return value._memory
-        return type(value)(map(self._open, value)) if type(value) in (tuple, list) else value
+        return launch(self.name, self.function, args, kwargs)
 
 
-def _enclose(value: Any, where: device) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return SimArray(np.asarray(value), where)  # like CuPy, a reduction gives a 0-d array
-    return type(value)(_enclose(each, where) for each in value) if type(value) in (tuple, list) else value
+def launch(name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Every call on a simulated device comes here: unwrap, refuse, let NumPy compute, and wrap."""
+    arrays: list[SimArray] = []
+    args, kwargs = _unwrap(args, arrays), {key: _unwrap(value, arrays) for key, value in kwargs.items()}
+    _refuse(name, arrays, kwargs)
+    if name in ("ndarray.__getitem__", "ndarray.__setitem__", "add.at"):
+        args = (args[0], wrap_key(args[1], args[0].shape), *args[2:])
+    elif name in ("take", "ndarray.take"):
+        kwargs["mode"] = "wrap"
+    elif name == "take_along_axis":
+        axis = args[2] if len(args) > 2 else kwargs.get("axis", -1)
+        args = (args[0], wrap_around(args[1], args[0].shape[axis]), *args[2:])
+    result = function(*args, **kwargs)
+    elementwise = isinstance(function, np.ufunc) or (name.endswith("__") and "getitem" not in name)
+    return _wrap(result, arrays, "C" if elementwise else "K")
+
+
+def _refuse(name: str, arrays: list[SimArray], kwargs: dict[str, Any]) -> None:
+    for keyword in MISSING_KEYWORDS & kwargs.keys():
+        raise TypeError(f"{name}() takes no keyword {keyword!r} on a device")
+    for other in arrays[1:]:
+        if other.device != arrays[0].device and name != "ndarray.__getitem__":
+            raise ValueError(f"an array on {other.device} was used on {arrays[0].device}")
+    if name == "add.at" and arrays[0].dtype.name not in ADD_AT_DTYPES:
+        raise TypeError(f"add.at only supports {', '.join(ADD_AT_DTYPES)} as data type")
+    if name.endswith("sort") and kwargs.get("kind") not in (None, "stable"):
+        raise ValueError("kind can only be None or 'stable'")
+    along_an_axis = name.endswith("sort") or isinstance(kwargs.get("axis"), int)
+    if along_an_axis and arrays and arrays[0].ndim == 0 and name not in ("stack", "expand_dims"):
+        raise ValueError(f"{name}() needs an axis, and a 0-d array has none")
+
+
+def wrap_around(indices: np.ndarray[Any, Any], size: int) -> np.ndarray[Any, Any]:
+    """A kernel cannot raise an exception, so CuPy takes each index modulo the size."""
+    return indices.astype(np.int64) % size if size else indices
+
+
+def wrap_key(key: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """`wrap_around` each array of integers in a key, by the size of the dimension that it indexes."""
+    parts = list(key) if isinstance(key, tuple) else [key]
+    kinds = [part.dtype.kind if isinstance(part, np.ndarray) else "" for part in parts]
+    used = [p.ndim if kind == "b" else int(p is not None and p is not ...) for p, kind in zip(parts, kinds)]
+    dim = 0
+    for number, part in enumerate(parts):
+        if kinds[number] in ("i", "u") and dim < len(shape):
+            parts[number] = wrap_around(part, shape[dim])
+        dim += len(shape) - sum(used) if part is ... else used[number]
+    return tuple(parts)
+
+
+def _unwrap(value: Any, arrays: list[SimArray]) -> Any:
+    if isinstance(value, np.ndarray):
+        raise TypeError("Unsupported type numpy.ndarray on a device")
+    if isinstance(value, SimArray):
+        arrays.append(value)
+        return value._memory
+    return type(value)(_unwrap(each, arrays) for each in value) if type(value) in (tuple, list) else value
+
+
+def _wrap(value: Any, arrays: list[SimArray], order: Any) -> Any:
+    """A view stays where its memory is. Anything new is on the current device, even a reduction's 0-d."""
+    if type(value) in (tuple, list):
+        return type(value)(_wrap(each, arrays, order) for each in value)
+    if not isinstance(value, np.ndarray | np.generic):
+        return value
+    for given in arrays:
+        if value is given._memory:
+            return given
+    is_view = arrays and value.base is not None
+    return SimArray(np.asarray(value, order=order), arrays[0].device if is_view else _current.where)

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401  (this file only gathers names)
 
-from edugrad.nn import functional, init, utils
+from edugrad.nn import functional, init, parallel, utils
 from edugrad.nn.modules.activation import (
     GELU,
     Dropout,
@@ -31,4 +31,5 @@ from edugrad.nn.modules.loss import (
 from edugrad.nn.modules.module import Module
 from edugrad.nn.modules.normalization import LayerNorm
 from edugrad.nn.modules.pooling import AdaptiveAvgPool2d, AvgPool2d, MaxPool2d
+from edugrad.nn.parallel import DataParallel
 from edugrad.nn.parameter import Parameter

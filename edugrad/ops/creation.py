@@ -190,9 +190,8 @@ def zeros_like(
 ) -> Tensor:
     if memory_format is contiguous_format or input.is_sparse or input.is_contiguous():
         return zeros(input.shape, **inherit(input, options))
-    return _filled(
-        finish(input.detach().clone()._array, **options), 0
-    )  # a clone keeps the order of the strides
+    with backend.selected(input.device):  # a clone keeps the order of the strides
+        return _filled(finish(input.detach().clone()._array, **options), 0)
 
 
 def ones_like(

@@ -63,13 +63,13 @@ class MinOfAll(Amin):
 class Argmax(Op):
     @staticmethod
     def forward(a: Array, dim: int | None, keepdim: bool) -> Array:
-        return a.argmax(axis=dim, keepdims=keepdim).astype(dtypes.int64.numpy)
+        return a.argmax(axis=dim if a.ndim else None, keepdims=keepdim).astype(dtypes.int64.numpy)
 
 
 class Argmin(Op):
     @staticmethod
     def forward(a: Array, dim: int | None, keepdim: bool) -> Array:
-        return a.argmin(axis=dim, keepdims=keepdim).astype(dtypes.int64.numpy)
+        return a.argmin(axis=dim if a.ndim else None, keepdims=keepdim).astype(dtypes.int64.numpy)
 
 
 class Argsort(Op):

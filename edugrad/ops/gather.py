@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from edugrad import dtypes
 from edugrad.autograd.graph import Node, OpNode
-from edugrad.backend import Array, array_module
+from edugrad.backend import Array, array_module, extremes
 from edugrad.dispatch import call, is_tensor
 from edugrad.errors import refuse_unsupported
 from edugrad.inplace import call_in_place
@@ -134,7 +134,7 @@ def _check_positions(name: str, input: Tensor, dim: int, index: Tensor, error: t
         if index.dtype not in (dtypes.int32, dtypes.int64):
             raise RuntimeError(f"{name}(): Expected dtype int32/int64 for index, but got {index.dtype}")
         size = (input.shape or (1,))[dim]
-        for extreme in (int(index._array.min()), int(index._array.max())):
+        for extreme in extremes(index._array):
             if not 0 <= extreme < size:
                 raise error(
                     f"index out of range in self: index {extreme} is out of bounds for dimension {dim} "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edugrad import dtypes
+from edugrad import backend, dtypes
 from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call, is_tensor
@@ -72,7 +72,7 @@ def add_at(target: Array, key: tuple[Any, ...], values: Array) -> None:
     # add.at is far faster on flat indices.
     slots = key[0] if target.ndim == 1 else xp.arange(target.size).reshape(target.shape)[key]
     flat = xp.ascontiguousarray(target).reshape(-1)
-    xp.add.at(flat, slots.reshape(-1), xp.broadcast_to(values, slots.shape).reshape(-1))
+    backend.add_at(flat, slots.reshape(-1), xp.broadcast_to(values, slots.shape).reshape(-1))
     if not target.flags.c_contiguous:
         target[...] = flat.reshape(target.shape)
 
@@ -156,8 +156,8 @@ def apply_key(input: Tensor, key: Any, reading: bool) -> tuple[Tensor, dict[int,
                 indices[dim], dim = index.to(input.device), dim + 1
     if indices and prod(_index_shape(indices)):
         for dim, index in indices.items():
-            _check_bounds(int(index._array.min()), view.shape[dim], dim)
-            _check_bounds(int(index._array.max()), view.shape[dim], dim)
+            for extreme in backend.extremes(index._array):
+                _check_bounds(extreme, view.shape[dim], dim)
     return view, indices
 
 

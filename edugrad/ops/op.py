@@ -7,7 +7,9 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
-from edugrad import dtypes
+import numpy as np
+
+from edugrad import backend, dtypes
 from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array
 
@@ -73,6 +75,14 @@ class Op:
         return names[index] if index < len(names) else f"input {index}"
 
 
+def promoted(arrays: list[Array], to_float: bool = False) -> list[Array]:
+    """A cast makes a new array, and it must be made on the operands' device."""
+    if type(arrays[0]) is np.ndarray:
+        return dtypes.promote(arrays, to_float)
+    with backend.selected(backend.common_device(arrays)):
+        return dtypes.promote(arrays, to_float)
+
+
 class Pointwise(Op):
     """Works element by element, on operands that are broadcast and promoted to one dtype."""
 
@@ -81,7 +91,7 @@ class Pointwise(Op):
 
     @staticmethod
     def promote(arrays: list[Array]) -> list[Array]:
-        return dtypes.promote(arrays)
+        return promoted(arrays)
 
 
 class FloatPointwise(Pointwise):
@@ -89,7 +99,7 @@ class FloatPointwise(Pointwise):
 
     @staticmethod
     def promote(arrays: list[Array]) -> list[Array]:
-        return dtypes.promote(arrays, to_float=True)
+        return promoted(arrays, to_float=True)
 
 
 class ViewOp(Op):

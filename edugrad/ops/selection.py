@@ -11,7 +11,7 @@ from edugrad.dispatch import call, is_tensor
 from edugrad.inplace import call_in_place
 from edugrad.ops import creation
 from edugrad.ops.arguments import require_tensor
-from edugrad.ops.op import Grads, Number, Op, Operand, Pointwise
+from edugrad.ops.op import Grads, Number, Op, Operand, Pointwise, promoted
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -22,7 +22,7 @@ class Where(Pointwise):
 
     @staticmethod
     def promote(arrays: list[Array]) -> list[Array]:
-        return [*dtypes.promote(arrays[:2]), arrays[2]]
+        return [*promoted(arrays[:2]), arrays[2]]
 
     @staticmethod
     def forward(a: Array, b: Array, condition: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from edugrad import dtypes
+from edugrad import backend, dtypes
 from edugrad.backend import Array, CooArray, DeviceLike, array_module
 from edugrad.dispatch import wrap
 from edugrad.errors import refuse_unsupported
@@ -81,8 +81,9 @@ def to_dense(input: Tensor) -> Tensor:
         return input
     coo = input._array
     xp = array_module(coo.values)
-    dense = xp.zeros(coo.shape, coo.dtype)
-    xp.add.at(dense, tuple(coo.indices), coo.values)
+    with backend.selected(input.device):
+        dense = xp.zeros(coo.shape, coo.dtype)
+        backend.add_at(dense, tuple(coo.indices), coo.values)
     return wrap(dense)
 
 
@@ -90,10 +91,11 @@ def coalesce(input: Tensor) -> Tensor:
     """Sort the coordinates, and add up the values of those that repeat."""
     coo = _stored(input, "coalesce", coalesced=False)
     xp = array_module(coo.values)
-    slots, positions = xp.unique(xp.ravel_multi_index(tuple(coo.indices), coo.shape), return_inverse=True)
-    sums = xp.zeros(slots.shape, coo.dtype)
-    xp.add.at(sums, positions, coo.values)
-    return wrap(CooArray(xp.stack(xp.unravel_index(slots, coo.shape)), sums, coo.shape, coalesced=True))
+    with backend.selected(input.device):
+        slots, positions = xp.unique(xp.ravel_multi_index(tuple(coo.indices), coo.shape), return_inverse=True)
+        sums = xp.zeros(slots.shape, coo.dtype)
+        backend.add_at(sums, positions, coo.values)
+        return wrap(CooArray(xp.stack(xp.unravel_index(slots, coo.shape)), sums, coo.shape, coalesced=True))
 
 
 def is_coalesced(input: Tensor) -> bool:

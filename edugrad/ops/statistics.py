@@ -105,7 +105,7 @@ class Cumsum(Op):
     @staticmethod
     def forward(a: Array, dim: int) -> Array:
         wide = dtypes.float64.numpy if a.dtype.kind == "f" else a.dtype
-        return a.cumsum(axis=dim, dtype=wide).astype(a.dtype).reshape(a.shape)
+        return a.cumsum(axis=dim if a.ndim else None, dtype=wide).astype(a.dtype).reshape(a.shape)
 
     @staticmethod
     def backward(node: Node, grad: Tensor, dim: int) -> Tensor:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from edugrad import backend, dtypes, layout
 from edugrad.autograd.graph import Node
-from edugrad.backend import Array, array_module
+from edugrad.backend import Array, array_module, selected
 from edugrad.dispatch import call, wrap
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.layout import Geometry
@@ -145,7 +145,8 @@ class AsStrided(ViewOp):
     def backward(node: Node, grad: Tensor, source: Geometry, target: Geometry) -> Tensor:
         """Collect the gradient in a copy of the storage, then read that as the input did."""
         storage = grad.new_zeros(max(layout.extent(source), layout.extent(target)))
-        slots = wrap(array_module(grad._array).arange(storage.numel()))
+        with selected(grad.device):
+            slots = wrap(array_module(grad._array).arange(storage.numel()))
         storage.index_add_(0, slots.as_strided(*target).flatten(), grad.flatten())
         if not layout.is_dense(source):  # elements that share a slot share its gradient
             used = slots.as_strided(*source).flatten()

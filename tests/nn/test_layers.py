@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from devices.chosen import DEVICE
 from oracle import assert_same, assert_same_gradients, to_edugrad
 from snippets import assert_same_error, assert_same_printout, run, table
 
@@ -46,6 +47,7 @@ F.cross_entropy(w, T([0, 2])), F.mse_loss(w, x), F.l1_loss(w, x), F.smooth_l1_lo
 F.binary_cross_entropy(w.sigmoid(), x / 5), F.binary_cross_entropy_with_logits(w, x / 5, pos_weight=v), F.leaky_relu(w)
 F.avg_pool2d(w[None], 2), F.max_pool2d(w[None, None], 2, return_indices=True), F.adaptive_avg_pool2d(w[None, None], 1)
 F.cross_entropy(x, T([0, -100]), v, label_smoothing=0.2).item(), F.cross_entropy(x, T([-100, -100]))
+[kind([w], 0.1) for kind in (torch.optim.SGD, torch.optim.AdamW, torch.optim.RMSprop, torch.optim.Adadelta)]
 [f(torch.empty(4, 3, 2)) for f in (nn.init.xavier_uniform_, nn.init.xavier_normal_, nn.init.kaiming_uniform_)]
 nn.init.kaiming_normal_(torch.empty(4, 3, 2), mode="fan_out", nonlinearity="relu"), nn.init.calculate_gain("tanh")
 nn.init.trunc_normal_(torch.empty(20), 0, 1, -1, 1), nn.init.trunc_normal_(torch.empty(5), 0, 1, 2, 3), torch.rand(1)
@@ -60,6 +62,7 @@ nn.Linear(3, 2).to(torch.int64) => only accepts floating point
 nn.Linear(3, 2).train("no") => training mode is expected to be boolean
 nn.Linear(3, 2)([1, 2, 3]) => must be Tensor, not list
 nn.Linear(4, 2)(x) => mat1 and mat2 shapes cannot be multiplied (2x3 and 4x2)
+nn.MSELoss(x, x) => Boolean value of Tensor with more than one value is ambiguous
 nn.Embedding(3, 2)(i) => index out of range in self
 nn.Embedding(9, 2)(x) => to have one of the following scalar types: Long, Int
 nn.Conv2d(1, 2, 1)(x) => Expected 3D (unbatched) or 4D (batched) input to conv2d
@@ -80,7 +83,7 @@ torch.optim.Adam([w], -1) => Invalid learning rate
 """
 
 
-@pytest.mark.parametrize("device", ["cpu", "sim"])
+@pytest.mark.parametrize("device", ["cpu", DEVICE])
 @pytest.mark.parametrize("line", table(LAYERS))
 def test_layer(line, device):
     source, shape = line.split(" @ ")

@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 import torch
+from devices.chosen import DEVICE
 from oracle import assert_same
 from snippets import table
 
@@ -51,7 +52,7 @@ def training(lib, optimizer_source, device="cpu"):
     return model, optimizer, step
 
 
-@pytest.mark.parametrize("device", ["cpu", "sim"])
+@pytest.mark.parametrize("device", ["cpu", DEVICE])
 @pytest.mark.parametrize("source", table(OPTIMIZERS))
 def test_one_seed_gives_pytorchs_curve(source, device):
     runs = []
