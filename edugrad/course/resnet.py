@@ -75,10 +75,9 @@ def resnet18(weights: str | os.PathLike[str] | None = None) -> ResNet18:
 def _download() -> str:
     import pooch
 
+    cache = os.environ.get("EDUGRAD_DATA") or pooch.os_cache("edugrad")
     try:
-        return pooch.retrieve(
-            WEIGHTS_URL, f"sha256:{WEIGHTS_SHA256}", "resnet18.a1_in1k.safetensors", pooch.os_cache("edugrad")
-        )
+        return pooch.retrieve(WEIGHTS_URL, WEIGHTS_SHA256, "resnet18.a1_in1k.safetensors", cache)
     except (OSError, ValueError) as error:  # pooch reports a wrong checksum as a ValueError
         raise ConnectionError(
             f"Could not download ResNet-18's weights: {error}\n"

@@ -34,16 +34,16 @@ def convolution(
                 f"viz.convolution() draws one channel, so the {role} must be a matrix, "
                 f"but its shape is {tuple(tensor.shape)}. Index it, as in {role}[0, 0]"
             )
-    window = Window(
-        filter.shape, pair(stride, "stride"), pair(padding, "padding", 0), pair(dilation, "dilation")
-    )
+    size = pair(filter.shape, "filter size")
+    window = Window(size, pair(stride, "stride"), pair(padding, "padding", 0), pair(dilation, "dilation"))
     sides = tuple(length + 2 * border for length, border in zip(image.shape, window.padding))
     if max(sides) > LONGEST_SIDE or max(filter.shape) > LONGEST_FILTER_SIDE:
         raise ValueError(
             f"viz.convolution() has room for a padded image of {LONGEST_SIDE} a side and a filter of "
             f"{LONGEST_FILTER_SIDE}, but they are {_size(sides)} and {_size(filter.shape)}. Draw a slice"
         )
-    slide = Slide(*(each.detach().cpu().float()[None, None] for each in (image, filter)), window)
+    images, filters = (each.detach().cpu().float()[None, None] for each in (image, filter))
+    slide = Slide(images, filters, window)
 
     def widget() -> Any:
         from edugrad.viz import widgets

@@ -62,14 +62,14 @@ def test_offline_the_error_says_what_to_do(monkeypatch, tmp_path):
     def offline(*args, **kwargs):
         raise requests.ConnectionError("no route")
 
-    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path)
+    monkeypatch.setenv("EDUGRAD_DATA", str(tmp_path))
     monkeypatch.setattr(requests, "get", offline)
     with pytest.raises(ConnectionError, match="(?s)no route.*pass its path"):
         course.resnet18("download")
 
 
 def test_a_download_with_another_checksum_is_not_kept(monkeypatch, tmp_path):
-    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path)
+    monkeypatch.setenv("EDUGRAD_DATA", str(tmp_path))
     monkeypatch.setattr(pooch.HTTPDownloader, "__call__", lambda *args: None)  # leaves the file empty
     with pytest.raises(ConnectionError, match="SHA256"):
         course.resnet18("download")
