@@ -28,6 +28,12 @@ class Size(Shape):
     def __add__(self, other: Any) -> Size:
         return Size(tuple.__add__(self, other))
 
+    def __radd__(self, other: Shape) -> Size:
+        return Size((*other, *self))
+
+    def __mul__(self, count: Any) -> Size:
+        return Size(tuple.__mul__(self, count))
+
     def __repr__(self) -> str:
         return f"edugrad.Size({list(self)})"
 

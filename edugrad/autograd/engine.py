@@ -83,7 +83,7 @@ def run_backward(
 def run_node(node: Node, incoming: Grads) -> Grads:
     if modes.observers:
         notify("node_started", node, incoming)
-    if incoming[0] is None and all(grad is None for grad in incoming):
+    if all(grad is None for grad in incoming):
         outgoing: Grads = [None] * len(node.next_functions)
     else:
         outgoing = node.apply(*incoming)
@@ -108,6 +108,8 @@ def deliver(arrived: Arrived, edge: Edge, grad: Tensor | None) -> None:
 
 def fit(grad: Tensor, node: Node, output_nr: int) -> Tensor:
     """Undo the dispatcher's broadcasting, promotion and moves, so that no backward rule has to."""
+    if not hasattr(grad, "grad_fn"):
+        raise TypeError(f"A backward rule must return tensors, but {node.name()} was sent {grad!r}")
     spec = node.output_specs[output_nr]
     if grad._spec == spec:
         return grad

@@ -130,6 +130,11 @@ class OpNode(Node):
         if self._inputs or self._output:
             self._inputs, self._output, self._freed = {}, None, True
 
+    # PyTorch's names, which tutorials use to look inside a node.
+    _saved_self = property(lambda self: self.saved_inputs[0])
+    _saved_other = _saved_mat2 = property(lambda self: self.saved_inputs[-1])
+    _saved_result = property(lambda self: self.saved_output)
+
     def saved_values(self) -> dict[str, Any]:
         values = {self.op.input_name(index): saved.value for index, saved in sorted(self._inputs.items())}
         return values if self._output is None else {**values, "out": self._output.value}

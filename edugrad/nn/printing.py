@@ -17,8 +17,8 @@ def format_entries(module: Module, entries: Iterable[tuple[str, str]]) -> str:
     settings = module.extra_repr().splitlines()
     children = [f"({label}): " + text.replace("\n", "\n  ") for label, text in entries]
     if not children and len(settings) <= 1:
-        return f"{type(module).__name__}({''.join(settings)})"
-    return f"{type(module).__name__}(\n  " + "\n  ".join(settings + children) + "\n)"
+        return f"{module._get_name()}({''.join(settings)})"
+    return f"{module._get_name()}(\n  " + "\n  ".join(settings + children) + "\n)"
 
 
 def settings(module: Module, *names: str) -> str:

@@ -123,12 +123,16 @@ def to(
 ) -> Tensor:
     """The tensor itself if it has this dtype and device already, and otherwise a copy that has."""
     dtype, device = read_targets(targets, dtype, device)
-    copy = copy or [flag for flag in targets if isinstance(flag, bool)][1:] == [True]  # after non_blocking
     dtype = input.dtype if dtype is None else dtypes.checked(dtype)
     device = input.device if device is None else backend.resolve(device)
-    if copy or dtype is not input.dtype or device != input.device:
+    if dtype is not input.dtype or device != input.device or copy or asks_for_copy(targets):
         input = call(ToCopy, input, dtype=dtype, device=device)
     return contiguous(input) if memory_format is contiguous_format else input
+
+
+def asks_for_copy(targets: tuple[Any, ...]) -> bool:
+    """By position, the two flags are `non_blocking` and then `copy`."""
+    return [flag for flag in targets if isinstance(flag, bool)][1:] == [True]
 
 
 def read_targets(targets: tuple[Any, ...], dtype: Any, device: Any) -> tuple[Any, Any]:

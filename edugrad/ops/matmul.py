@@ -127,8 +127,8 @@ def mm(input: Tensor, mat2: Tensor) -> Tensor:
 
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * input + alpha * (mat1 @ mat2)` as one operator: what a Linear layer runs."""
-    _check_matrices(mat1, mat2)
-    _check_dtypes("self and mat2", input, mat2)
+    _check_matrices(mat1, mat2, "mat1 and mat2 must have")
+    _check_dtypes("self and mat2 must have", input, mat2)
     if input.shape != mat2.shape[1:]:
         input.detach().expand(mat1.shape[0], mat2.shape[1])  # raises unless the bias fits
     return call(Addmm, input, mat1, mat2, beta=beta, alpha=alpha)
@@ -144,7 +144,7 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
             f"Expected size for first two dimensions of batch2 tensor to be: {list(input.shape[::2])} "
             f"but got: {list(mat2.shape[:2])}."
         )
-    _check_dtypes("batch1 and batch2", input, mat2)
+    _check_dtypes("batch1 and batch2 must have", input, mat2)
     return call(Bmm, input, mat2)
 
 
@@ -154,7 +154,7 @@ def mv(input: Tensor, vec: Tensor) -> Tensor:
         raise RuntimeError(f"matrix @ vector expected, got shapes {list(input.shape)} and {list(vec.shape)}")
     if input.shape[1] != len(vec):
         raise RuntimeError(f"size mismatch, got mat ({input.shape[0]}x{input.shape[1]}), vec ({len(vec)})")
-    _check_dtypes("mat and vec", input, vec)
+    _check_dtypes("mat and vec must have", input, vec)
     return call(Mv, input, vec)
 
 
@@ -167,7 +167,7 @@ def dot(input: Tensor, tensor: Tensor) -> Tensor:
             f"inconsistent tensor size, expected tensor [{len(input)}] and src [{len(tensor)}] "
             "to have the same number of elements"
         )
-    _check_dtypes("both vectors", input, tensor)
+    _check_dtypes("expected both vectors to have", input, tensor)
     return call(Dot, input, tensor)
 
 
@@ -186,7 +186,7 @@ def check_has_dimensions(a: Tensor, b: Tensor) -> None:
         )
 
 
-def _check_matrices(a: Tensor, b: Tensor) -> None:
+def _check_matrices(a: Tensor, b: Tensor, demand: str = "expected m1 and m2 to have") -> None:
     for name, matrix in (("mat1", a), ("mat2", b)):
         require_tensor("mm", name, matrix)
         if matrix.ndim != 2:
@@ -201,13 +201,13 @@ def _check_matrices(a: Tensor, b: Tensor) -> None:
                 3,
             )
         )
-    _check_dtypes("mat1 and mat2", a, b)
+    _check_dtypes(demand, a, b)
 
 
-def _check_dtypes(names: str, a: Tensor, b: Tensor) -> None:
+def _check_dtypes(demand: str, a: Tensor, b: Tensor) -> None:
     if a.dtype is not b.dtype:
         raise RuntimeError(
-            f"{names} must have the same dtype, but got {a.dtype.title} and {b.dtype.title}: "
+            f"{demand} the same dtype, but got {a.dtype.title} and {b.dtype.title}: "
             f"expected scalar type {a.dtype.title} but found {b.dtype.title}."
             + advice("Matrix products never promote; NumPy data is float64 until you call float().", 3)
         )

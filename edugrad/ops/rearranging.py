@@ -15,7 +15,7 @@ from edugrad.ops import creation
 from edugrad.ops.arguments import numpy_keywords, require_tensors
 from edugrad.ops.op import Op, ViewOp
 from edugrad.ops.views import place_in_zeros
-from edugrad.shapes import Dims, Shape, integers, wrap_dim, wrap_dims
+from edugrad.shapes import Dims, Shape, broadcast_shapes, integers, wrap_dim, wrap_dims
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -184,6 +184,12 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     if input.ndim != 1:
         raise RuntimeError(f"diag(): Supports 1D or 2D tensors. Got {input.ndim}D")
     return call(DiagEmbed, input, offset=diagonal)
+
+
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    require_tensors("broadcast_tensors", tensors)
+    shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
+    return tuple(tensor.expand(shape) for tensor in tensors)
 
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:

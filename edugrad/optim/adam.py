@@ -35,8 +35,9 @@ class Adam(Optimizer):
             if not 0 <= beta < 1:
                 raise ValueError(f"Invalid beta parameter at index {index}: {beta}. It must be in [0, 1)")
         defaults = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "amsgrad": amsgrad}
+        defaults |= {"maximize": maximize, "foreach": foreach, "capturable": False, "differentiable": False}
         super().__init__(
-            params, {**defaults, "maximize": maximize, "decoupled_weight_decay": decoupled_weight_decay}
+            params, {**defaults, "fused": fused, "decoupled_weight_decay": decoupled_weight_decay}
         )
 
     def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:

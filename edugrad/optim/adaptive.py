@@ -37,7 +37,8 @@ class RMSprop(Optimizer):
         refuse_unsupported("RMSprop", capturable=capturable, differentiable=differentiable)
         numbers = {"lr": lr, "momentum": momentum, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
         require_non_negative(**numbers)
-        super().__init__(params, {**numbers, "centered": centered, "maximize": maximize})
+        flags = {"capturable": False, "foreach": foreach, "maximize": maximize, "differentiable": False}
+        super().__init__(params, {**numbers, "centered": centered, **flags})
 
     def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:
         extras = ["momentum_buffer"] * bool(group["momentum"]) + ["grad_avg"] * group["centered"]
@@ -72,7 +73,8 @@ class Adadelta(Optimizer):
         require_non_negative(**numbers)
         if rho > 1:
             raise ValueError(f"Invalid rho value: {rho}. It must be at most 1")
-        super().__init__(params, {**numbers, "maximize": maximize})
+        flags = {"maximize": maximize, "capturable": False, "foreach": foreach, "differentiable": False}
+        super().__init__(params, {**numbers, **flags})
 
     def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:
         grad = _begin_step(parameter, grad, state, group, "square_avg", "acc_delta")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from edugrad.errors import refuse_unsupported
 from edugrad.optim.optimizer import Optimizer
 
 
@@ -28,7 +29,8 @@ class LRScheduler:
         """Working from the current rates, not the first ones, lets several schedulers share an optimizer."""
         raise NotImplementedError
 
-    def step(self) -> None:
+    def step(self, epoch: int | None = None) -> None:
+        refuse_unsupported("step", epoch=epoch is not None)
         self.last_epoch += 1
         self._step_count += 1
         self._last_lr = list(self.get_lr())

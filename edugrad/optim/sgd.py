@@ -32,7 +32,8 @@ class SGD(Optimizer):
         if nesterov and (momentum == 0 or dampening != 0):
             raise ValueError("Nesterov momentum requires a momentum and zero dampening")
         defaults = {"lr": lr, "momentum": momentum, "dampening": dampening, "weight_decay": weight_decay}
-        super().__init__(params, {**defaults, "nesterov": nesterov, "maximize": maximize})
+        defaults |= {"nesterov": nesterov, "maximize": maximize}
+        super().__init__(params, {**defaults, "foreach": foreach, "differentiable": False, "fused": fused})
 
     def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:
         if group["weight_decay"]:

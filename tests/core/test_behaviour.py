@@ -37,6 +37,7 @@ x.unsqueeze_(0).shape, x.squeeze_().t_().stride(), x.type(), i.type(torch.FloatT
 x.to_sparse(), x.to_sparse() @ w.t(), x.t() @ x.to_sparse(), x.to_sparse().t().to_dense(), x.to_sparse().layout
 (x.to_sparse() @ w.t()).sum().backward() ;; w.grad
 c = torch.sparse_coo_tensor([[1, 0, 1], [1, 1, 1]], [1, 2, 3]) ;; c, c.coalesce(), c.to_dense(), e.to_sparse()
+(w * w).grad_fn._saved_self, w.exp().grad_fn._saved_result, (1,) + x.shape, x.shape * 2, torch.broadcast_tensors(x, v)
 torch.finfo(torch.float32), torch.iinfo(torch.int8), torch.device("cuda", 1), x.device
 torch.full((100_000, 2), 0.1).sum(0).round(), torch.full((100_000, 2), 0.1).mean(0)
 torch.randint(2**40, (2,)), torch.randint(-5, 2**28, (2,)), torch.randperm(1), torch.rand(2), torch.randperm(9)

@@ -176,3 +176,9 @@ def test_importing_loads_only_numpy():
     assert not {"IPython", "matplotlib", "torch", "mpi4py", "cupy", "scipy", "tqdm", "safetensors"} & set(
         loaded
     )
+
+
+def test_a_rule_that_returns_a_number_is_told_so(monkeypatch):
+    monkeypatch.setattr(edugrad.ops.pointwise.Neg, "backward", staticmethod(lambda node, grad: -1))
+    with pytest.raises(TypeError, match="must return tensors, but AccumulateGrad was sent -1"):
+        (-edugrad.ones(1, requires_grad=True)).backward()

@@ -17,7 +17,8 @@ from edugrad.shapes import broadcast_shapes
 def chosen_reduction(reduction: str, size_average: bool | None = None, reduce: bool | None = None) -> str:
     """`size_average` and `reduce` are the old way to choose, and win if given."""
     if size_average is not None or reduce is not None:
-        reduction = "none" if reduce is False else "sum" if size_average is False else "mean"
+        reduces, averages = (flag is None or bool(flag) for flag in (reduce, size_average))
+        reduction = "none" if not reduces else "mean" if averages else "sum"
         warnings.warn(f"size_average and reduce are deprecated: use reduction={reduction!r}", stacklevel=3)
     if reduction not in ("none", "mean", "sum"):
         raise ValueError(f"{reduction} is not a valid value for reduction: use 'mean', 'sum' or 'none'")

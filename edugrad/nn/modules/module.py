@@ -51,6 +51,9 @@ class Module:
     load_state_dict = state.load_state_dict
     __repr__ = format_module
 
+    def _get_name(self) -> str:
+        return type(self).__name__
+
     def extra_repr(self) -> str:
         """What printing shows between this module's brackets."""
         return ""
@@ -174,9 +177,8 @@ class Module:
     ) -> Iterator[Any]:
         """The entries of one registry, module by module. A tied tensor comes once, under its first name."""
         seen = set()
-        for path, module in (
-            self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
-        ):
+        modules = self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
+        for path, module in modules:
             for name, tensor in getattr(module, registry).items():
                 if tensor is not None and not (remove_duplicate and id(tensor) in seen):
                     seen.add(id(tensor))
