@@ -10,6 +10,7 @@ dependencies:
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - numpy>=2
+  - pillow>=10
   - pooch>=1.8
   - psutil>=6
   - pygraphviz>=2

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from edugrad import backend, layout
 from edugrad.backend import Array, array_module
 from edugrad.layout import Geometry
 from edugrad.shapes import Shape
-
-if TYPE_CHECKING:
-    pass
 
 
 Pair = tuple[int, int]
