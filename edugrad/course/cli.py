@@ -10,7 +10,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from edugrad.course import folder, submissions
+from edugrad.course import folder, run, submissions
 
 FIRST_CHAPTER = "notebooks/00_start_here.ipynb"
 
@@ -37,6 +37,17 @@ def main(argv: list[str] | None = None) -> int:
     grade.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="a notebook, or a folder of them")
     grade.add_argument("--json", action="store_true", help="print the results as a JSON list")
 
+    runner = commands.add_parser(
+        "run",
+        help="run a PyTorch script, unchanged, with `torch` meaning edugrad",
+        usage="edugrad run [-h] [--nproc N] [--mine] SCRIPT [ARGS]",
+    )
+    runner.add_argument("--nproc", type=int, metavar="N", help="start N ranks, as torchrun does; needs MPI")
+    runner.add_argument("--mine", action="store_true", help="install your answers that pass")
+    runner.add_argument(
+        "script", nargs=argparse.PARSER, metavar="SCRIPT", help="the script and its arguments"
+    )
+
     args, others = parser.parse_known_args(argv)
     if others and args.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(others)}")
@@ -45,6 +56,8 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if args.command == "grade":
             return _grade(args.paths, args.json)
+        if args.command == "run":
+            return run.run(args.script, args.nproc, args.mine)
         where = args.dir or Path("." if Path(folder.MANIFEST).exists() else "my-course")
         print(*folder.init(where), sep="\n", flush=True)
         if args.command == "lab":

@@ -2,6 +2,7 @@
 
 from edugrad.viz.batches import batch
 from edugrad.viz.charts import bars, curves
+from edugrad.viz.exchanges import ranks, ring
 from edugrad.viz.explorer import strides
 from edugrad.viz.firing import hook_order
 from edugrad.viz.folding import module_graph
@@ -11,6 +12,7 @@ from edugrad.viz.grids import grid
 from edugrad.viz.heat import heat_maps
 from edugrad.viz.lanes import timeline
 from edugrad.viz.picture import Picture
+from edugrad.viz.placement import device_graph
 from edugrad.viz.probes import feature_maps, gradient_sizes
 from edugrad.viz.replay import stepper
 from edugrad.viz.routes import route
@@ -26,6 +28,7 @@ __all__ = [
     "batch",
     "convolution",
     "curves",
+    "device_graph",
     "feature_maps",
     "gradient_sizes",
     "graph",
@@ -35,6 +38,8 @@ __all__ = [
     "images",
     "memory",
     "module_graph",
+    "ranks",
+    "ring",
     "route",
     "static",
     "stepper",

@@ -1,0 +1,39 @@
+"""Under `edugrad run`, this folder comes first on every Python's path, so `import torch` arrives here.
+
+It makes `torch` and each `torch.x.y` a second name for edugrad's module. Nothing is imported twice.
+"""
+
+import importlib
+import importlib.util
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+import edugrad
+
+
+class Alias:
+    """An import hook, for the modules that edugrad has not loaded yet."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.startswith("torch.") and importlib.util.find_spec(_ours(name)):
+            loader: Any = self
+            return ModuleSpec(name, loader)
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Python makes an empty module, which `exec_module` replaces."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module(_ours(module.__name__))
+
+
+def _ours(name: str) -> str:
+    return edugrad.__name__ + name.removeprefix("torch")
+
+
+sys.meta_path.insert(0, Alias())
+for _name, _module in list(sys.modules.items()):
+    if _name.partition(".")[0] == "edugrad":
+        sys.modules["torch" + _name.removeprefix("edugrad")] = _module

@@ -1,0 +1,131 @@
+"""This process's place in an MPI job.
+
+MPI trusts the ranks to make matching calls, and hangs or mixes up their data if they do not. So before each
+call the ranks tell one another what they are about to do, and a rank that ends says so too.
+"""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from edugrad.errors import advice
+
+NO_MPI = (
+    "Ranks talk through MPI, which is not installed. To get it, run `pip install mpi4py mpich` "
+    "(`%pip` in a notebook; on Windows, inside WSL)."
+)
+SHARED_MEMORY_ONLY = {"UCX_TLS": "self,sm"}  # or MPI would listen on the network
+LAUNCHER_VARIABLES = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK")
+ENDED = "the end of its program"
+
+
+class Meeting(NamedTuple):
+    """One call, and when this rank arrived at it, was joined by the others, and left."""
+
+    call: str
+    peer: int | None
+    arrived: float
+    joined: float
+    left: float
+
+
+class World:
+    def __init__(self, mpi: Any) -> None:
+        self.mpi, self.comm = mpi, mpi.COMM_WORLD
+        self.rank, self.size = self.comm.rank, self.comm.size
+        self.others = [rank for rank in range(self.size) if rank != self.rank]
+        self.timeout = float("inf")
+        self.watcher: Callable[[Meeting], None] | None = None  # for pictures
+        self._notices = self.comm.Dup()  # a channel apart from the tensors'
+        self._unanswered: dict[int, str] = {}
+
+    @contextmanager
+    def meeting(self, call: str, peer: int | None = None, answer: str | None = None) -> Iterator[Any]:
+        """Wait until every rank has reached the same call, or until `peer` has reached `answer`."""
+        arrived = time.time()
+        peers = self.others if peer is None else [peer]
+        for rank in peers:
+            self._notices.send(call, rank)
+        for rank in peers:
+            self.wait(functools.partial(self.next_call, rank), f"rank {rank} at {call}")
+            if self._unanswered[rank] != (answer or call):
+                raise RuntimeError(
+                    f"Detected mismatch between collectives on ranks: rank {self.rank} reached {call}, "
+                    f"but rank {rank} reached {self._unanswered[rank]}."
+                    + advice("Ranks must make matching calls, in the same order.", 16)
+                )
+            del self._unanswered[rank]
+        joined = time.time()
+        yield self.comm
+        if self.watcher is not None:
+            self.watcher(Meeting(call, peer, arrived, joined, time.time()))
+
+    def next_call(self, rank: int) -> str | None:
+        """The call at which another rank is waiting for this one, if there is one."""
+        if rank not in self._unanswered and self._notices.iprobe(rank):
+            self._unanswered[rank] = self._notices.recv(source=rank)
+        return self._unanswered.get(rank)
+
+    def wait(self, ready: Callable[[], object], what: str) -> None:
+        """MPI's own waiting spins, which takes a core from the very rank that is late."""
+        start = time.monotonic()
+        while not ready():
+            waited = time.monotonic() - start
+            if waited > self.timeout:
+                raise RuntimeError(
+                    f"Timed out after {self.timeout:g} seconds: rank {self.rank} was waiting for {what}."
+                    + advice("Look for ranks that wait for each other, or raise the group's timeout.", 16)
+                )
+            time.sleep(min(waited / 20, 0.01))
+
+    def leave(self) -> None:
+        """Runs as Python exits. Whoever still waits for this rank gets an error."""
+        if self.mpi.Is_finalized() or not self.others:
+            return
+        if hasattr(sys, "last_value"):  # an exception was not caught
+            self.abort(1)
+        for rank in self.others:
+            self._notices.send(ENDED, rank)
+        for rank in self.others:
+            while self.next_call(rank) != ENDED:
+                self._unanswered.pop(rank, None)
+                time.sleep(0.005)
+
+    def abort(self, status: int) -> None:
+        """End every rank of the job."""
+        sys.stdout.flush()
+        sys.stderr.flush()
+        time.sleep(0.2)  # mpiexec drops whatever output it has not yet passed on
+        self.comm.Abort(status)
+
+
+def started_by_mpiexec() -> bool:
+    return any(name in os.environ for name in LAUNCHER_VARIABLES)
+
+
+@functools.cache
+def join() -> World:
+    """Start MPI, once, and set torchrun's variables. A process that no mpiexec started is a job of one."""
+    launched = started_by_mpiexec()
+    if not launched:
+        os.environ.update(SHARED_MEMORY_ONLY)
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:  # the second means mpi4py with no MPI library
+        raise RuntimeError(NO_MPI) from error
+    world = World(MPI)
+    atexit.register(world.leave)
+    if launched:
+        machine = world.comm.Split_type(MPI.COMM_TYPE_SHARED)
+        os.environ.update(RANK=str(world.rank), WORLD_SIZE=str(world.size))
+        os.environ.update(LOCAL_RANK=str(machine.rank), LOCAL_WORLD_SIZE=str(machine.size))
+        for name in LAUNCHER_VARIABLES:
+            os.environ.pop(name, None)  # a child of this process is no rank
+    return world
