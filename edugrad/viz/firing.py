@@ -48,7 +48,8 @@ def hook_order(model: Module, input: Tensor) -> Picture:
                 getattr(module, f"register_{kind}_hook")(recorder(name or "(model)", kind, role))
         run_backward(total(model(x)), model, x)
 
-    drawing, lines = Drawing(), []
+    drawing = Drawing()
+    lines: list[str] = []
     for title, kinds, colour in (("Forward pass", FORWARD, BLUE), ("Backward pass", BACKWARD, ORANGE)):
         rows = [(number, firing) for number, firing in enumerate(log, start=1) if firing.kind in kinds]
         drawing.paragraph(Span(title, colour, bold=True), 600, gap=14 * bool(lines))
@@ -74,7 +75,8 @@ def hook_order(model: Module, input: Tensor) -> Picture:
 def _nesting(firings: list[Firing]) -> tuple[list[int], list[tuple[int, int]]]:
     """Each row's depth, and the pairs of rows that a bracket joins. Brackets of branches may overlap."""
     depths: list[int] = []
-    pairs, still_open = [], []
+    still_open: list[int] = []
+    pairs = []
     for row, firing in enumerate(firings):
         if firing.kind.endswith("_pre"):
             depths.append(max((depths[each] + 1 for each in still_open), default=0))

@@ -59,8 +59,10 @@ def feature_maps(model: Module, input: Tensor, layer: Module | str) -> Picture:
     maps = outputs[0][0]
     shown = maps[:MOST_IMAGES]
     part = f", the first {len(shown)} of {len(maps)}" * (len(shown) < len(maps))
-    title = f"Channels of {name or 'the model'} ({type(module).__name__}){part}"
-    return images(shown.unsqueeze(1), range(len(shown)), title=title)
+    title = f"Channels of {name or 'the model'} ({type(module).__name__}){part}, each on its own scale"
+    shown = shown - shown.amin((1, 2), keepdim=True)
+    shown = shown / shown.amax((1, 2), keepdim=True).clamp(min=1e-30)  # or a few strong maps darken the rest
+    return images(shown.unsqueeze(1), range(len(shown)), columns=4 if len(shown) <= 12 else 8, title=title)
 
 
 def gradient_sizes(

@@ -59,7 +59,9 @@ def test_hooks_nest_like_brackets():
 
 def test_feature_maps_are_taken_before_a_later_write():
     model, x = nn.Sequential(nn.Conv2d(1, 3, 2), nn.ReLU(inplace=True)), edugrad.randn(2, 1, 4, 6)
-    expected = viz.images(model[0](x)[0].unsqueeze(1), range(3), title="Channels of 0 (Conv2d)")
+    maps = edugrad.stack([(each - each.min()) / (each.max() - each.min()) for each in model[0](x)[0]])
+    title = "Channels of 0 (Conv2d), each on its own scale"
+    expected = viz.images(maps.unsqueeze(1), range(3), columns=4, title=title)
     assert viz.feature_maps(model, x, model[0]).svg == expected.svg
 
 
