@@ -4,6 +4,9 @@ BIN := .venv/bin
 # loadscope keeps the cells of a notebook together, in order, on one worker.
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadscope
 
+# The tests start hundreds of Pythons, and each would otherwise compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: lab test test-all test-gpu lint notebooks pages
 
 lab: .venv/.course
