@@ -1,0 +1,293 @@
+"""Exercises for chapter 16. None of them starts a rank, so they are graded without MPI."""
+
+from edugrad.course.exercise import Build, Fix, Predict
+
+EXERCISES = [
+    Predict(
+        "sampler_shares",
+        code="""
+            from torch.utils.data import DistributedSampler
+
+            def share(rank, **options):
+                return list(DistributedSampler(range(7), 3, rank, shuffle=False, **options))
+        """,
+        ask={"first": "share(0)", "last": "share(2)", "first_dropping": "share(0, drop_last=True)"},
+        hints=(
+            "Every rank must get equally many indices.",
+            "Make the list 0 to 6 up to nine by starting it again, and deal it out like cards.",
+        ),
+        mistakes={
+            "Ranks take turns at the indices. They do not get a block each.": "first = [0, 1, 2]",
+            "A short rank would take fewer steps, so the order starts again to fill its share.": (
+                "last = [2, 5]"
+            ),
+            "`drop_last` cuts the order to a multiple of the ranks, so index 6 goes.": (
+                "first_dropping = [0, 3, 6]"
+            ),
+        },
+    ),
+    Predict(
+        "mean_of_ranks",
+        code="""
+            def slope(batch):
+                w = torch.tensor(1.0, requires_grad=True)
+                (w * torch.tensor(batch)).mean().backward()
+                return w.grad.item()
+
+            def ddp(*batches):  # what DDP leaves in .grad, given each rank's batch
+                return sum(map(slope, batches)) / len(batches)
+        """,
+        ask={
+            "one_process": "slope([1.0, 2.0, 3.0, 10.0])",
+            "even": "ddp([1.0, 2.0], [3.0, 10.0])",
+            "uneven": "ddp([1.0, 2.0, 3.0], [10.0])",
+        },
+        hints=("The slope of one batch is its mean.", "Each rank counts once, however many samples it had."),
+        mistakes={
+            "DDP divides the sum of the ranks' gradients by the number of ranks.": "even = 8.0",
+            "DDP does not know the batch sizes. The lone sample gets half of the weight.": "uneven = 4.0",
+        },
+    ),
+    Fix(
+        "set_the_epoch",
+        starter="""
+            from torch.utils.data import DataLoader, DistributedSampler
+
+            def batches_seen(dataset, rank, world_size, epochs):
+                sampler = DistributedSampler(dataset, world_size, rank, seed=rank)
+                loader = DataLoader(dataset, batch_size=2, sampler=sampler)
+                seen = []
+                for epoch in range(epochs):
+                    seen.append([batch.tolist() for batch in loader])
+                return seen
+        """,
+        solution="""
+            from torch.utils.data import DataLoader, DistributedSampler
+
+            def batches_seen(dataset, rank, world_size, epochs):
+                sampler = DistributedSampler(dataset, world_size, rank)
+                loader = DataLoader(dataset, batch_size=2, sampler=sampler)
+                seen = []
+                for epoch in range(epochs):
+                    sampler.set_epoch(epoch)
+                    seen.append([batch.tolist() for batch in loader])
+                return seen
+        """,
+        setup="""
+            def distinct_samples(size, ranks):
+                epochs = [batches_seen(range(size), rank, ranks, 3) for rank in range(ranks)]
+                return [len({i for own in epoch for batch in own for i in batch}) for epoch in zip(*epochs)]
+
+            def distinct_orders(epochs):
+                return len({str(epoch) for epoch in batches_seen(range(24), 1, 2, epochs)})
+        """,
+        cases=["distinct_samples(24, 2)", "distinct_samples(30, 3)", "distinct_orders(4)"],
+        hints=(
+            "There are two bugs. The ranks must cut up the same permutation, and a new one each epoch.",
+            "The permutation comes from `seed + epoch`, and the sampler does not count epochs itself.",
+        ),
+        mistakes={
+            "With a seed each, ranks cut up different permutations, so some samples are never seen.": (
+                "world_size, rank)",
+                "world_size, rank, seed=rank)",
+            ),
+            "The sampler does not count epochs. Until `set_epoch` tells it, it repeats one order.": (
+                "        sampler.set_epoch(epoch)\n",
+                "",
+            ),
+        },
+    ),
+    Fix(
+        "accuracy_over_ranks",
+        starter="""
+            def accuracy(dist, guesses, labels):
+                if dist.get_rank() != 0:
+                    return None
+                share = (guesses == labels).float().mean()
+                dist.all_reduce(share)
+                return share.item() / dist.get_world_size()
+        """,
+        solution="""
+            def accuracy(dist, guesses, labels):
+                counts = torch.tensor([(guesses == labels).sum().item(), len(labels)])
+                dist.all_reduce(counts)
+                if dist.get_rank() != 0:
+                    return None
+                return counts[0].item() / counts[1].item()
+        """,
+        setup='''
+            from concurrent.futures import ThreadPoolExecutor
+            from queue import SimpleQueue
+            from types import SimpleNamespace
+
+            def on_ranks(*hits):
+                """A thread stands in for each rank. A 1 in its list is a right guess."""
+                ranks = range(len(hits))
+                mail = {(src, dst): SimpleQueue() for src in ranks for dst in ranks}
+
+                def run(me):
+                    def all_reduce(tensor):
+                        for dst in ranks:
+                            mail[me, dst].put(tensor.clone())
+                        parts = [mail[src, me].get() for src in ranks]
+                        if any(part is None for part in parts):
+                            raise RuntimeError("a rank returned while another waited in all_reduce")
+                        tensor.copy_(sum(parts))
+
+                    dist = SimpleNamespace(get_rank=lambda: me, get_world_size=lambda: len(ranks))
+                    dist.all_reduce = all_reduce
+                    try:
+                        return accuracy(dist, torch.tensor(hits[me]), torch.ones(len(hits[me])).long())
+                    finally:
+                        for dst in ranks:
+                            mail[me, dst].put(None)
+
+                with ThreadPoolExecutor(len(hits)) as pool:
+                    return list(pool.map(run, ranks))
+        ''',
+        cases=["on_ranks([1, 1], [1, 0])", "on_ranks([1, 1, 1], [0])", "on_ranks([1], [0, 0, 1], [0])"],
+        hints=(
+            "Which ranks reach the `all_reduce`? And is a mean of means the mean?",
+            "All-reduce the number of right guesses and the number of samples, on every rank. Then divide.",
+        ),
+        mistakes={
+            "Every rank must call `all_reduce`, even those that have no use for the result.": (
+                "    dist.all_reduce(counts)\n    if dist.get_rank() != 0:\n        return None\n",
+                "    if dist.get_rank() != 0:\n        return None\n    dist.all_reduce(counts)\n",
+            ),
+            "A mean of the ranks' means gives a short rank too much weight. Add up counts instead.": (
+                "[(guesses == labels).sum().item(), len(labels)]",
+                "[(guesses == labels).float().mean().item(), 1]",
+            ),
+            "That is rank 0's own accuracy. The others' samples count too.": (
+                "    dist.all_reduce(counts)\n",
+                "",
+            ),
+        },
+    ),
+    Build(
+        "distributed_sampler",
+        module="edugrad.utils.data.distributed",
+        names="DistributedSampler.__iter__",
+        setup="""
+            def shares(size, ranks, epoch=0, **options):
+                samplers = [DistributedSampler(range(size), ranks, rank, **options) for rank in range(ranks)]
+                for sampler in samplers:
+                    sampler.set_epoch(epoch)
+                return [list(sampler) for sampler in samplers]
+        """,
+        cases=[
+            "shares(6, 2, shuffle=False)",
+            "shares(7, 3, shuffle=False)",
+            "shares(7, 3, shuffle=False, drop_last=True)",
+            "shares(2, 5, shuffle=False)",
+            "shares(8, 2)",
+            "shares(7, 3, epoch=2, seed=5)",
+        ],
+        hints=(
+            "Make the whole order first, then bring it to `total_size`, and only then take this rank's part.",
+            "`(order * self.num_replicas)[: self.total_size]` pads or cuts. Slice that with a step.",
+        ),
+        mistakes={
+            "The order must start again until it has `total_size` indices, or some ranks run short.": (
+                "itertools.cycle(order)",
+                "order",
+            ),
+            "Without the epoch in the seed, `set_epoch` changes nothing.": (" + self.epoch", ""),
+            "Use a new generator of your own. The global one moves on, and differs from rank to rank.": (
+                ", generator=Generator().manual_seed(self.seed + self.epoch)",
+                "",
+            ),
+        },
+    ),
+    Build(
+        "make_buckets",
+        module="edugrad.nn.parallel.distributed",
+        names="make_buckets",
+        setup="""
+            def weights(size, dtype=torch.float32):
+                return torch.zeros(size, dtype=dtype, requires_grad=True)
+
+            def sizes(parameters, cap):
+                return [[each.numel() for each in bucket] for bucket in make_buckets(parameters, cap)]
+        """,
+        cases=[
+            "sizes([weights(1), weights(2)], cap=100)",
+            "sizes([weights(1), weights(2), weights(3), weights(4)], cap=16)",
+            "sizes([weights(1), weights((5, 6)), weights(2)], cap=16)",
+            "sizes([weights(1), weights(2, torch.float64)], cap=16)",
+            "sizes([weights(1), torch.zeros(9), weights(2)], cap=16)",
+            "sizes([weights(1), weights(2)], cap=0)",
+            "sizes([], cap=16)",
+        ],
+        hints=(
+            "Walk the list backwards, and keep the number of bytes in the open bucket.",
+            "Add the parameter first, and then ask whether the bucket is full. Leave no empty bucket.",
+        ),
+        mistakes={
+            "Backward reaches the last layer first, so its parameters belong in the first bucket.": (
+                "reversed(parameters)",
+                "parameters",
+            ),
+            "`cap` counts bytes, not elements: multiply by `element_size()`.": (
+                " * parameter.element_size()",
+                "",
+            ),
+            "A frozen parameter never gets a gradient, so its bucket would wait for ever.": (
+                "not parameter.requires_grad",
+                "False",
+            ),
+        },
+    ),
+    Build(
+        "gradient_ready",
+        module="edugrad.nn.parallel.distributed",
+        names="Reducer.gradient_ready",
+        setup='''
+            def events(buckets, arrivals):
+                """A letter is a parameter. After each gradient, which buckets were reduced?"""
+                named = {letter: torch.ones(2, requires_grad=True) for letter in "".join(buckets)}
+                letters, log = {each: letter for letter, each in named.items()}, []
+
+                def reduce(bucket):
+                    log[-1].append("".join(letters[each] for each in bucket))
+
+                reducer = Reducer([[named[letter] for letter in bucket] for bucket in buckets], reduce)
+                for letter in arrivals:
+                    log.append([])
+                    named[letter].sum().backward()
+                return log, len(reducer.waiting)
+        ''',
+        cases=[
+            'events(["a"], "a")',
+            'events(["ab", "c"], "abc")',
+            'events(["ab", "c"], "bac")',
+            'events(["a", "b"], "ba")',
+            'events(["ab", "c", "de"], "cdbae")',
+            'events(["a", "b"], "aab")',
+        ],
+        hints=(
+            "Only the first of `self.buckets` may be reduced, and only when none of it is in `self.waiting`.",
+            "One gradient can release several buckets, so use `while`. `discard` and `isdisjoint` help.",
+        ),
+        mistakes={
+            "Later buckets may have been complete for some time. Keep going while the first one is.": (
+                "while self.buckets",
+                "if self.buckets",
+            ),
+            "Another rank may complete its buckets in another order. Only the first in line may go.": """
+                class Reducer:
+                    def gradient_ready(self, parameter):
+                        self.waiting.discard(parameter)
+                        for bucket in self.buckets:
+                            if self.waiting.isdisjoint(bucket):
+                                self.reduce(bucket)
+                        self.buckets = [each for each in self.buckets if not self.waiting.isdisjoint(each)]
+            """,
+            "That waits for the whole backward pass. A bucket should go as soon as it may.": (
+                "self.waiting.isdisjoint(self.buckets[0])",
+                "not self.waiting",
+            ),
+        },
+    ),
+]
