@@ -92,7 +92,7 @@ def run_node(node: Node, incoming: Grads) -> Grads:
             f"function {node.name()} returned an incorrect number of gradients "
             f"(expected {len(node.next_functions)}, got {len(outgoing)})"
         )
-    return run_post_hooks(node, outgoing, incoming) if node.post_hooks else outgoing
+    return run_post_hooks(node, fit_all(node, outgoing), incoming) if node.post_hooks else outgoing
 
 
 def deliver(arrived: Arrived, edge: Edge, grad: Tensor | None) -> None:
@@ -121,6 +121,14 @@ def fit(grad: Tensor, node: Node, output_nr: int) -> Tensor:
             f"got {list(grad.shape)} but expected shape compatible with {list(shape)}"
         )
     return sum_to_shape(grad, shape).to(device, dtypes.from_numpy(numpy_dtype))
+
+
+def fit_all(node: Node, outgoing: Grads) -> Grads:
+    """A node's gradients as they will be delivered, which is how its hooks see them."""
+    return [
+        grad if grad is None or next_node is None else fit(grad, next_node, output_nr)
+        for grad, (next_node, output_nr) in zip(outgoing, node.next_functions)
+    ]
 
 
 def sum_to_shape(grad: Tensor, shape: Shape) -> Tensor:

@@ -60,7 +60,9 @@ def run_post_hooks(node: Node, outgoing: Grads, incoming: Grads) -> Grads:
                     f"hook '{_name(hook)}' has returned an incorrect number of values "
                     f"(got {len(returned)}, but expected {len(outgoing)})"
                 )
-            outgoing = [replaced(old, new, hook) for old, new in zip(outgoing, returned, strict=True)]
+            outgoing = [
+                None if new is None else replaced(old, new, hook) for old, new in zip(outgoing, returned)
+            ]
     return outgoing
 
 

@@ -47,11 +47,11 @@ def bars(
     values: Mapping[str, SupportsFloat], *, unit: str = "", log: bool = False, title: str = ""
 ) -> Picture:
     """A bar for each number, in the order given. With `unit="s"`, short times are labelled in ms and µs."""
-    labels, lengths = _labels("bars", values), _numbers("bars", values.values())
+    labels, lengths = series_labels("bars", values), _numbers("bars", values.values())
     if not np.isfinite(lengths).all() or (log and lengths.min() <= 0):
         raise ValueError(f"bars need finite numbers, and positive ones on a log scale: got {dict(values)}")
     drawing = Drawing()
-    with _axes(drawing, 40 + 30 * len(labels) + 24 * bool(title), title) as axes:
+    with new_axes(drawing, 40 + 30 * len(labels) + 24 * bool(title), title) as axes:
         drawn = axes.barh(range(len(labels)), lengths, height=0.6, color=BLUE, log=log)
         axes.bar_label(drawn, [_amount(length, unit) for length in lengths], padding=5)
         axes.set_yticks(range(len(labels)), labels, color=INK)
@@ -61,7 +61,7 @@ def bars(
         if log:
             axes.set_xlim(left=10 ** np.floor(np.log10(lengths.min() / 2)))
             axes.set_xlabel("log scale")
-        _ticks(axes.xaxis, unit)
+        label_ticks(axes.xaxis, unit)
     return Picture(drawing, _summary("A bar chart", title, unit, log, labels))
 
 
@@ -75,14 +75,14 @@ def curves(
     title: str = "",
 ) -> Picture:
     """A line for each sequence. Each has its own dashes, so that one which lies on another still shows."""
-    labels = _labels("curves", series)
+    labels = series_labels("curves", series)
     heights = [_numbers(label, values) for label, values in zip(labels, series.values())]
     across = None if x is None else _numbers("x", x)
     for label, ys in zip(labels, heights):
         if across is not None and len(across) != len(ys):
             raise ValueError(f"x has {len(across)} values, but {label!r} has {len(ys)}")
     drawing = Drawing()
-    with _axes(drawing, 290, title) as axes:
+    with new_axes(drawing, 290, title) as axes:
         lines: list[Any] = []
         for ys, colour, dashes in zip(heights, cycle(COLOURS), cycle(DASHES)):
             xs, marker = np.arange(len(ys)) if across is None else across, "o" if len(ys) == 1 else ""
@@ -91,13 +91,13 @@ def curves(
             lines += axes.plot(xs, ys, color=colour, linestyle=dashes, marker=marker, **stroke)
         axes.set(xlabel=xlabel, ylabel=ylabel + " (log scale)" * log, yscale="log" if log else "linear")
         axes.locator_params(axis="x", integer=across is None or bool((across % 1 == 0).all()))
-        _ticks(axes.yaxis, "")
+        label_ticks(axes.yaxis, "")
         axes.legend(lines, labels, handlelength=2.6)
     return Picture(drawing, _summary("A line chart", title, f"{ylabel} against {xlabel}", log, labels))
 
 
 @contextmanager
-def _axes(drawing: Drawing, height: int, title: str) -> Iterator[Any]:
+def new_axes(drawing: Drawing, height: int, title: str) -> Iterator[Any]:
     """Axes to draw on, which end up in `drawing`. pyplot is not used, so nothing else displays them."""
     import matplotlib.style  # slow to import, and most pictures do without
     from matplotlib.figure import Figure
@@ -121,7 +121,7 @@ def _restyled(tag: re.Match[str]) -> str:
     return re.sub(r"(fill|stroke): #\w+;? ?", "", text).replace(" style=", paints + " style=")
 
 
-def _ticks(axis: Any, unit: str) -> None:
+def label_ticks(axis: Any, unit: str) -> None:
     axis.grid(True)
     axis.set_major_formatter(lambda value, _: _amount(value, unit) if value else "0")
     low, high = sorted(axis.get_view_interval())
@@ -139,7 +139,7 @@ def _amount(value: float, unit: str) -> str:
     return f"{f'{value:,.0f}' if 999.5 <= abs(value) < 1e9 else number(float(value), 3)} {unit}".rstrip()
 
 
-def _labels(caller: str, given: object) -> list[str]:
+def series_labels(caller: str, given: object) -> list[str]:
     if not isinstance(given, Mapping) or not given:
         raise TypeError(f"viz.{caller}() takes a dict with a label for each entry, and at least one entry")
     return [printable(str(label)) for label in given]

@@ -20,7 +20,7 @@ def images(
     tensor: Tensor, labels: Iterable[object] | None = None, *, columns: int = 8, title: str = ""
 ) -> Picture:
     """Draw (N, C, H, W), (C, H, W) or (H, W), with C of 1 or 3. Values beyond [0, 1] are scaled to fit."""
-    batch = _batch(tensor)
+    batch = image_batch(tensor)
     count, channels, height, width = batch.shape
     captions = [""] * count if labels is None else _captions(labels, count)
     if columns < 1:
@@ -37,7 +37,7 @@ def images(
             left = column * (side + GAP)
             place = f'x="{left}" y="{top:.0f}" width="{across}" height="{down}"'
             sharp = ' style="image-rendering:pixelated"' * (width < across)
-            drawing.add(f'<image {place}{sharp} href="{_png(image)}"/>', left + across, top + down)
+            drawing.add(f'<image {place}{sharp} href="{png_of(image)}"/>', left + across, top + down)
             for row, line in enumerate(aside(caption).wrapped(side) if caption else []):
                 drawing.text(left + across / 2, top + down + (row + 0.6) * LINE_HEIGHT, line, anchor="middle")
     text = f"{count} {'grey' if channels == 1 else 'colour'} image{'s' * (count > 1)} of {height} × {width}"
@@ -45,7 +45,7 @@ def images(
     return Picture(drawing, printable(text))
 
 
-def _batch(tensor: Tensor) -> np.ndarray[Any, Any]:
+def image_batch(tensor: Tensor) -> np.ndarray[Any, Any]:
     """The values as (N, C, H, W), in [0, 1]. All images share one scale, so they can be compared."""
     if not isinstance(tensor, Tensor):
         raise TypeError(f"viz.images() takes an edugrad tensor, not {type(tensor).__name__}")
@@ -72,7 +72,7 @@ def _captions(labels: Iterable[object], count: int) -> list[str]:
     return captions
 
 
-def _png(image: np.ndarray[Any, Any]) -> str:
+def png_of(image: np.ndarray[Any, Any]) -> str:
     from PIL import Image  # comes with matplotlib
 
     pixels = (image * 255).round().astype(np.uint8)

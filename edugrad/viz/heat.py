@@ -9,7 +9,7 @@ import numpy as np
 
 from edugrad import Tensor
 from edugrad.viz.drawing import Drawing, Look, Span, aside, printable
-from edugrad.viz.gallery import _batch, _png
+from edugrad.viz.gallery import image_batch, png_of
 from edugrad.viz.picture import Picture
 from edugrad.viz.values import require_tensor
 
@@ -21,7 +21,7 @@ Array = np.ndarray[Any, Any]
 def heat_maps(image: Tensor, maps: Mapping[str, Tensor]) -> Picture:
     """The image, and each (h, w) map stretched over it. A map is scaled from 0 to its own peak."""
     require_tensor("heat_maps", image)
-    batch = _batch(image)
+    batch = image_batch(image)
     if len(batch) != 1:
         raise ValueError(f"viz.heat_maps() takes one image, not a batch of {len(batch)}")
     if not isinstance(maps, Mapping) or not maps:
@@ -72,7 +72,7 @@ def _panel(caption: str, pixels: Array, size: tuple[int, int], share: Array | No
 
     panel, (across, down) = Drawing(), size
     place = f'width="{across}" height="{down}" preserveAspectRatio="none"'
-    panel.add(f'<image {place} href="{_png(pixels)}"/>', across, down)
+    panel.add(f'<image {place} href="{png_of(pixels)}"/>', across, down)
     for level, dashed in CONTOURS.items() if share is not None else ():
         for line in contour_generator(z=share).lines(level):
             _contour(panel, np.concatenate([line[::4], line[-1:]]), dashed)
@@ -90,7 +90,7 @@ def _contour(drawing: Drawing, points: Any, dashed: bool) -> None:
 def _scale() -> Drawing:
     """The colours as they come out over middle grey, with the contours at their levels."""
     scale = Drawing()
-    bar = _png(0.45 * 0.5 + 0.55 * _colours(np.linspace(0, 1, SCALE_STEPS)[None]))
+    bar = png_of(0.45 * 0.5 + 0.55 * _colours(np.linspace(0, 1, SCALE_STEPS)[None]))
     scale.add(f'<image width="{SCALE_WIDTH}" height="18" preserveAspectRatio="none" href="{bar}"/>')
     for level, dashed in CONTOURS.items():
         _contour(scale, [(level * SCALE_WIDTH, 0), (level * SCALE_WIDTH, 18)], dashed)

@@ -14,7 +14,7 @@ from edugrad.viz import charts
 from edugrad.viz.drawing import Drawing, printable
 from edugrad.viz.gallery import MOST_IMAGES, images
 from edugrad.viz.picture import Picture
-from edugrad.viz.rehearsal import _on_copies, tensors_in
+from edugrad.viz.rehearsal import on_copies, tensors_in
 from edugrad.viz.values import require_tensor, shorten, type_text
 
 MOST_TICKS = 24
@@ -27,7 +27,7 @@ def borrowed(caller: str, model: Module, input: Tensor) -> Iterator[Tensor]:
         raise TypeError(f"viz.{caller}() takes an edugrad module, but got {type_text(model)}")
     require_tensor(caller, input)
     training = {module: module.training for module in model.modules()}
-    with _on_copies(model):
+    with on_copies(model):
         for module, mode in training.items():
             module.training = mode  # BatchNorm's mode changes both features and gradients
         yield input.detach().requires_grad_(input.is_floating_point()).clone()
@@ -70,10 +70,10 @@ def gradient_sizes(
 ) -> Picture:
     """The norm of the gradient of `loss(output)` at the output of each layer that has parameters."""
     named = models if isinstance(models, Mapping) else {"model": models}
-    labels = charts._labels("gradient_sizes", named)
+    labels = charts.series_labels("gradient_sizes", named)
     sizes = [_gradient_norms(model, input, loss) for model in named.values()]
     drawing, lines = Drawing(), []
-    with charts._axes(drawing, 320, "Gradient at each layer's output") as axes:
+    with charts.new_axes(drawing, 320, "Gradient at each layer's output") as axes:
         for label, found, colour, marker in zip(labels, sizes, cycle(charts.COLOURS), cycle("os^Dv")):
             drawable = [norm if 0 < norm < float("inf") else float("nan") for _, norm in found]
             missing = sum(norm != norm for norm in drawable)
@@ -86,7 +86,7 @@ def gradient_sizes(
         if all(each == names[0] for each in names) and len(names[0]) <= MOST_TICKS:
             turned = 90 * (sum(map(len, names[0])) > 50)
             axes.set_xticks(range(1, len(names[0]) + 1), names[0], rotation=turned)
-        charts._ticks(axes.yaxis, "")
+        charts.label_ticks(axes.yaxis, "")
         axes.legend(lines, captions := [line.get_label() for line in lines])
     return Picture(drawing, f"Gradient norm by layer, on a log scale: {'; '.join(captions)}")
 

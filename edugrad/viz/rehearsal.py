@@ -27,7 +27,7 @@ class Rehearsal:
         self.calls: list[Call] = []
         self.marks: list[int] = []
         self.stacks: list[tuple[Call, ...]] = []
-        with _on_copies(model):
+        with on_copies(model):
             for module in model.modules():
                 module.register_forward_pre_hook(self._enter, prepend=True)
                 module.register_forward_hook(self._leave, always_call=True)
@@ -56,7 +56,7 @@ def tensors_in(value: Any) -> list[Tensor]:
 
 
 @contextmanager
-def _on_copies(model: Module) -> Iterator[None]:
+def on_copies(model: Module) -> Iterator[None]:
     """Lend each module copies of its tensors and containers, and give it back its own afterwards."""
     modules = list(model.modules())
     for module in modules:  # the list grows as it is read

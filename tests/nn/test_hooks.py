@@ -141,8 +141,8 @@ m = spied(torch.neg) ;; m.register_forward_hook(lambda m, a, y: y * 5) ;; m.regi
 y = spied(torch.neg)(u) ;; log += y.grad_fn.name(), y.is_leaf, y._base is None
 """  # noqa: E501
 OLD = """
-old(nn.Linear(3, 2))(w).backward(x[:, 1:]) ;; log[-1][1][1].pop(0)
-old(nn.Linear(3, 2))(x).backward(x[:, 1:]) ;; log[-1][1][1].pop(0)
+old(nn.Linear(3, 2))(w).backward(x[:, 1:])
+old(nn.Linear(3, 2))(x).backward(x[:, 1:])
 old(nn.Linear(3, 2, bias=False))(w).backward(x[:, 1:])
 old(nn.Linear(3, 2))(w[None]).sum().backward()
 old(nn.Conv2d(1, 2, 2))(w[None, None]).sum().backward()
@@ -156,14 +156,14 @@ old(M(lambda a: {"name": "text", "y": a.sin()}))(u * 1)["y"].backward(v)
 m = old(nn.Tanh()) ;; m.register_full_backward_pre_hook(spy("pre")) ;; m(u * 1).backward(v)
 attempt(lambda: old(spied(torch.neg)), "Cannot use both"), attempt(lambda: spied(old(nn.Tanh())), "Cannot use both")
 m = nn.Tanh() ;; m.register_full_backward_hook(print).remove() ;; attempt(lambda: old(m), "Cannot use both")
-"""  # noqa: E501
-ENGINE_DIFFERENCES = """
-old(nn.Linear(3, 2))(w).backward(x[:, 1:])
-h = u * 2 ;; for t in (u, h): t.register_hook(lambda g: g * 3) ;; log += shown(torch.autograd.grad((h * h).sum(), [u, h])), u.grad
-a, c = (w * 2).unbind() ;; c.register_hook(spy("unused")) ;; a.sum().backward()
 y = u * w ;; y.grad_fn.register_hook(spy("broadcast")) ;; y.backward(x)
 y = u * v ;; y.grad_fn.register_hook(spy("node", (None, None))) ;; y.backward(v) ;; log.append(shown(u.grad))
 m = M(torch.neg) ;; m.register_full_backward_hook(spy("full", (None,))) ;; m(u).backward(v) ;; log.append(shown(u.grad))
+"""  # noqa: E501
+# docs/differences.md lists these.
+ENGINE_DIFFERENCES = """
+h = u * 2 ;; for t in (u, h): t.register_hook(lambda g: g * 3) ;; log += shown(torch.autograd.grad((h * h).sum(), [u, h])), u.grad
+a, c = (w * 2).unbind() ;; c.register_hook(spy("unused")) ;; a.sum().backward()
 """  # noqa: E501
 
 

@@ -138,6 +138,7 @@ EXERCISES = [
             "add(lambda outgoing, incoming: None)\ngradients()",
             "add(lambda outgoing, incoming: (incoming[0], -outgoing[1]))\ngradients()",
             "for _ in range(2):\n    add(lambda out, _: (out[0] + 1, 2 * out[1]))\ngradients()",
+            "add(lambda outgoing, incoming: (None, outgoing[1]))\ngradients()",
             "once = add(lambda *_: once.remove())\nadd(lambda out, _: out[::-1])\ngradients()",
         ],
         errors=[
@@ -154,8 +155,8 @@ EXERCISES = [
                 "hook(tuple(incoming), tuple(outgoing))",
             ),
             "Do not stop at the first replacement. The next hook gets it as its `outgoing`.": (
-                "outgoing = [replaced",
-                "return [replaced",
+                "outgoing = [",
+                "return [",
             ),
             "Pass each new gradient through `replaced`, which refuses another shape or dtype.": (
                 "replaced(old, new, hook)",
