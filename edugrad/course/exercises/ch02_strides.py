@@ -100,6 +100,10 @@ EXERCISES = [
                 "len(range(start, stop, step))",
                 "(stop - start) // step",
             ),
+            "When `stop` lies before `start` the slice is empty. Its size is 0, never negative.": (
+                "len(range(start, stop, step))",
+                "(stop - start + step - 1) // step",
+            ),
             "The input may be a slice itself. Add to its offset; do not replace it.": (
                 "geometry.offset + ",
                 "",

@@ -69,6 +69,7 @@ EXERCISES = [
             "x.relu()",
             "torch.tensor([-3, 4]).relu()",
             "torch.tensor([-200.0, 200.0]).sigmoid()",
+            "torch.tensor([-np.inf, np.inf]).relu()",
             "x.relu()\nx.sigmoid()\nx",
             "x.to('sim').sigmoid().cpu()",
             "x.to('sim').relu().cpu()",
@@ -85,6 +86,10 @@ EXERCISES = [
             "For a large input that is inf / inf, which is nan. Use the form with only one `exp`.": (
                 "1 / (1 + array_module(a).exp(-a))",
                 "array_module(a).exp(a) / (1 + array_module(a).exp(a))",
+            ),
+            "Minus infinity times 0 is nan. Choose the larger value instead of multiplying by a mask.": (
+                "array_module(a).maximum(a, 0)",
+                "a * (a > 0)",
             ),
             "A kernel gets the tensor's own array, so writing to it changes the caller's input.": (
                 "return array_module(a).maximum(a, 0)",

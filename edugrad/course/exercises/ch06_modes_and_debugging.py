@@ -296,6 +296,10 @@ EXERCISES = [
                 def entropy(p):
                     return -(p * (p + 1e-8).log()).sum()
             """,
+            "`clamp` stops the gradient of every `p` below its bound, not only of the zeros.": (
+                "torch.where(p > 0, p, 1.0)",
+                "p.clamp(min=1e-12)",
+            ),
             "Detaching the logarithm cuts a real path, and every gradient is off by 1.": (
                 "safe.log()",
                 "safe.log().detach()",

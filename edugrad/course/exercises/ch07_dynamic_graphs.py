@@ -289,6 +289,10 @@ EXERCISES = [
                 "x.norm().clamp(min=2)",
                 "max(x.norm().item(), 2)",
             ),
+            "A vector of zeros has length 0, and 0 / 0 is nan. Keep the divisor away from 0.": (
+                "x * (2 / x.norm().clamp(min=2))",
+                "x / x.norm() * x.norm().clamp(max=2)",
+            ),
         },
     ),
     Build(
