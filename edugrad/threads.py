@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 import os
 from pathlib import Path
 
@@ -19,8 +18,8 @@ def set_num_threads(count: int) -> None:
         raise RuntimeError(f"set_num_threads expects an int, but got {type(count).__name__}")
     if count < 1:
         raise RuntimeError(f"set_num_threads expects a positive integer, but got {count}")
-    threadpool_limits(operator.index(count), user_api="blas")
-    os.environ["OPENBLAS_NUM_THREADS"] = str(operator.index(count))  # for SciPy's copy, which may load later
+    threadpool_limits(int(count), user_api="blas")
+    os.environ["OPENBLAS_NUM_THREADS"] = str(int(count))  # for SciPy's BLAS, which may load later
 
 
 def get_num_threads() -> int:
@@ -48,17 +47,18 @@ def cpu_quota(root: Path = Path("/")) -> float:
         below_mount = Path(group.lstrip("/"))
         for folder in (below_mount, *below_mount.parents):
             if not controllers:  # cgroup v2
-                quotas.append(_share(root / "sys/fs/cgroup" / folder, "cpu.max"))
-            elif "cpu" in controllers.split(","):  # cgroup v1
+                quotas.append(cores_granted(_read(root / "sys/fs/cgroup" / folder / "cpu.max")))
+            elif "cpu" in controllers.split(","):  # cgroup v1 keeps the two numbers in two files
                 place = root / "sys/fs/cgroup/cpu" / folder
-                quotas.append(_share(place, "cpu.cfs_quota_us", "cpu.cfs_period_us"))
+                numbers = [_read(place / f"cpu.cfs_{name}_us") for name in ("quota", "period")]
+                quotas.append(cores_granted(" ".join(numbers)))
     return min(quotas)
 
 
-def _share(folder: Path, *files: str) -> float:
-    """The files hold a quota and a period. "max", -1 and a missing file all mean that there is no limit."""
+def cores_granted(limit: str) -> float:
+    """`limit` is "QUOTA PERIOD", in microseconds. Anything but two positive integers means no limit."""
     try:
-        quota, period = (int(word) for file in files for word in _read(folder / file).split())
+        quota, period = map(int, limit.split())
     except ValueError:
         return math.inf
     return quota / period if quota > 0 and period > 0 else math.inf

@@ -35,7 +35,7 @@ def timeline(lanes: Mapping[str, Iterable[Interval]], *, title: str = "") -> Pic
     spans = [span for row in rows.values() for span in row]
     first = min(start for start, _, _ in spans)
     length = max(end for _, end, _ in spans) - first or 1e-3
-    kinds = list(dict.fromkeys(label.partition(" ")[0] for _, _, label in spans))
+    kinds = sorted({label.partition(" ")[0] for _, _, label in spans})  # so that two timelines agree
     colours = cycle(LOOKS)
     looks = {kind: WAITING if kind.startswith("wait") else next(colours) for kind in kinds}
 

@@ -60,14 +60,14 @@ def failure(error: BaseException, worker_id: int) -> Failure:
 
 
 def start_worker(info: WorkerInfo, init_fn: Callable[[int], object] | None) -> None:
-    """Give each worker random numbers of its own. Otherwise all would draw the same augmentations."""
+    """Give each worker random numbers of its own. Otherwise all would draw the same ones."""
     global _info
     _info = info
     base_seed = info.seed - info.id
     manual_seed(info.seed)
     random.seed(info.seed)
     words = [info.id, base_seed % 2**32, base_seed // 2**32, 0]
-    np.random.seed(np.random.SeedSequence(words).generate_state(4))  # noqa: NPY002  (data sets use the global one)
+    np.random.seed(np.random.SeedSequence(words).generate_state(4))  # noqa: NPY002
     if init_fn is not None:
         init_fn(info.id)
 
