@@ -24,7 +24,7 @@ REASONS = {
     EOFError: "The answer waits for `input()`, and nobody is there to type.",
     MemoryError: "The answer asked for more memory than there is.",
     TooMuchOutput: "The answer floods the output. Is there a `print` in a loop that never ends?",
-    NameError: "An answer runs in a process of its own, so it cannot see the notebook's other cells.",
+    NameError: "An answer has only its exercise's names: it cannot see the notebook's other cells.",
     RecursionError: "The answer calls itself too deeply. During the check it replaces the package's own.",
 }
 
