@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import inspect
+import itertools
 import re
 from pathlib import Path
 
@@ -30,7 +31,9 @@ def signature(name):
     found = cupy
     for part in name.split("."):
         found = getattr(found, part)
-    if inspect.isfunction(found) or name.endswith("__") or name == "ndarray.view":
+    if name.endswith("__"):  # an operator has only to exist
+        return inspect.signature(lambda *operands: None)
+    if inspect.isfunction(found) or name == "ndarray.view":
         return inspect.signature(found)
     declared = re.search(r"\((.*)\)", found.__doc__.strip().splitlines()[0])[1].replace("\\", "")
     declared = re.sub(r"\b\w+ (?=\w)", "", declared).replace("dtype=float", "dtype=None")
@@ -63,10 +66,12 @@ def test_every_call_made_while_operators_layers_and_optimizers_run(monkeypatch):
         return launch(name, function, args, kwargs)
 
     monkeypatch.setattr(sim, "launch", record)
-    for index, op in enumerate(operators.OPS):
+    torch.manual_seed(0)
+    for op in operators.OPS:
         if op.supports_dtype(torch.float32, "cpu"):
-            samples = operators.samples_of(index, torch.float32)
-            for sample in samples[:: len(samples) // 3 + 1]:
+            tracked = op.supports_autograd and op.name not in operators.NO_GRADIENT
+            samples = op.sample_inputs_func(op, "cpu", torch.float32, tracked)
+            for sample in itertools.islice(samples, 40):
                 with contextlib.suppress(NotImplementedError):
                     operators.replay(op, sample, "sim")
     for line in table(layers.LAYERS):

@@ -1,0 +1,255 @@
+"""Exercises of chapter 14: what lives where, kernels for a device, and waiting for it."""
+
+from edugrad.course.exercise import Build, Fix, Predict
+
+EXERCISES = [
+    Predict(
+        "after_a_round_trip",
+        code="""
+            w = edugrad.tensor([1.0, 2.0], requires_grad=True)
+            there = w.to("sim:1")
+            back = (there * 3).cpu()
+            back.sum().backward()
+        """,
+        ask={"where": "str(w.grad.device)", "leaf": "there.is_leaf", "same": 'there.to("sim:1") is there'},
+        hints=("Is `to` an operator? Which tensor is the leaf?", "`to` copies only when something changes."),
+        mistakes={
+            "A gradient goes back through the copy, and lives where its leaf does.": 'where = "sim:1"',
+            "A move is recorded, so its result has a `grad_fn` and is no leaf.": "leaf = True",
+            "With nothing to change, `to` returns the tensor itself.": "same = False",
+        },
+    ),
+    Fix(
+        "mask_on_the_host",
+        starter="""
+            def masked_mean(x, lengths):
+                positions = torch.arange(x.shape[1])
+                lengths.to(x.device)
+                mask = positions < lengths[:, None]
+                return (x * mask).sum(1) / lengths
+        """,
+        solution="""
+            def masked_mean(x, lengths):
+                positions = torch.arange(x.shape[1], device=x.device)
+                lengths = lengths.to(x.device)
+                mask = positions < lengths[:, None]
+                return (x * mask).sum(1) / lengths
+        """,
+        setup="""
+            x, lengths = torch.tensor([[1.0, 3.0, 9.0], [2.0, 4.0, 6.0]]), torch.tensor([2, 3])
+
+            def shown(y):
+                return y.tolist(), str(y.device)
+        """,
+        cases=[
+            "shown(masked_mean(x, lengths))",
+            'shown(masked_mean(x.to("sim:0"), lengths))',
+            'shown(masked_mean(x.to("sim:1"), lengths.to("sim:1")))',
+        ],
+        hints=("Where is each of the three tensors?", "`Tensor.to` changes nothing: it returns a tensor."),
+        mistakes={
+            "`lengths.to(...)` returns a new tensor, and that result must be kept.": (
+                "lengths = lengths.to",
+                "lengths.to",
+            ),
+            "That names one device. Take the device from `x`.": ("device=x.device", 'device="sim:0"'),
+            "That drags the batch to the host. Bring the small tensors to `x`.": (
+                "positions = torch",
+                "x = x.cpu()\n    positions = torch",
+            ),
+        },
+    ),
+    Build(
+        "resolve_a_device",
+        module="edugrad.backend",
+        names="resolve",
+        cases=[
+            'resolve("sim:2")',
+            "resolve(None)",
+            'resolve("sim")',
+            'resolve("cpu:0")',
+            'resolve(device("sim", 1))',
+        ],
+        errors=['resolve("sim:99")'],
+        hints=(
+            "Deal with `None` and the CPU first. `device(given)` does the parsing.",
+            "The `index` of `device('sim')` is None. Check the index, and make a new device that has it.",
+        ),
+        mistakes={
+            "`sim` and `sim:0` would compare as different devices. Fill in the index.": (
+                "return device(where.type, index)",
+                "return where",
+            ),
+            "Naming a device needs no hardware, so `device(...)` checks nothing. Call `require_device`.": (
+                '(cuda if where.type == "cuda" else sim).require_device(index)',
+                "pass",
+            ),
+        },
+    ),
+    Fix(
+        "one_wait_an_epoch",
+        starter="""
+            def mean_loss(losses):
+                total, count = 0, 0
+                for loss, size in losses:
+                    total += loss.item() * size
+                    count += size
+                return total / count
+        """,
+        solution="""
+            def mean_loss(losses):
+                total, count = 0, 0
+                for loss, size in losses:
+                    total += loss.detach() * size
+                    count += size
+                return total.item() / count
+        """,
+        setup="""
+            from edugrad.observers import Observer
+
+            w = torch.ones((), device="sim:0", requires_grad=True)
+            losses = [(w * 2, 4), (w * 1, 4), (w * 6, 2)]
+
+            class Watch(Observer):
+                waits, recorded = 0, False
+
+                def tensor_read(self, tensor):
+                    self.waits += tensor.device.type != "cpu"
+
+                def operator_called(self, call):
+                    output, source = call.outputs[0], call.inputs[0]
+                    self.recorded |= output.requires_grad
+                    if call.name == "to_copy" and output.device != source.device:
+                        self.waits += output.device.type == "cpu"
+
+            def watched():
+                with Watch() as watch:
+                    mean_loss(iter(losses))
+                return watch
+        """,
+        cases=["mean_loss(iter(losses))", "watched().waits", "watched().recorded"],
+        hints=("Add up tensors, and read the total at the end.", "What does a sum of losses keep alive?"),
+        mistakes={
+            "The total now holds the graph of every batch. Detach each loss.": ("loss.detach()", "loss"),
+            "`cpu()` waits for the device just as `item()` does.": ("loss.detach()", "loss.detach().cpu()"),
+        },
+    ),
+    Fix(
+        "honest_stopwatch",
+        starter="""
+            def seconds_for(work, gpu):
+                start = gpu.clock()
+                work()
+                return gpu.clock() - start
+        """,
+        solution="""
+            def seconds_for(work, gpu):
+                work()
+                gpu.synchronize()
+                start = gpu.clock()
+                work()
+                gpu.synchronize()
+                return gpu.clock() - start
+        """,
+        setup="""
+            class Toy:
+                def __init__(self, queued=0.0, compiling=0.0):
+                    self.now, self.queued, self.compiling = 0.0, queued, compiling
+
+                def clock(self):
+                    return self.now
+
+                def work(self):
+                    self.now += self.compiling
+                    self.queued, self.compiling = self.queued + 5.0, 0.0
+
+                def synchronize(self):
+                    self.now, self.queued = self.now + self.queued, 0.0
+
+            def measured(**state):
+                gpu = Toy(**state)
+                return seconds_for(gpu.work, gpu)
+        """,
+        cases=["measured()", "measured(queued=30.0)", "measured(compiling=100.0)"],
+        hints=(
+            "The queue must be empty at both readings of the clock.",
+            "The first call is slow, so make it before you start. It leaves work on the queue too.",
+        ),
+        mistakes={
+            "Work that was already on the queue is being counted. Synchronize before you start.": (
+                "gpu.synchronize()\n    start",
+                "start",
+            ),
+            "The first call includes compiling. Make one call before you time another.": (
+                "gpu):\n    work()\n",
+                "gpu):\n",
+            ),
+        },
+    ),
+    Build(
+        "is_it_pinned",
+        module="edugrad.backend.cuda",
+        names="is_pinned",
+        setup="""
+            class PinnedMemoryPointer(bytearray):
+                pass
+
+            pinned = np.ndarray((2, 3), np.float32, PinnedMemoryPointer(24))
+        """,
+        cases=[
+            "is_pinned(np.ones(3))",
+            "is_pinned(pinned)",
+            "is_pinned(pinned.T[1:])",
+            "is_pinned(pinned.copy()[1:])",
+            "is_pinned(np.asarray(memoryview(pinned)))",
+        ],
+        hints=(
+            "A view may be a view of a view, so use a loop.",
+            "While you hold an array or a memoryview, step to its `base` or its `obj`.",
+        ),
+        mistakes={
+            "One step is not enough: the base may itself be a view.": ("while isinstance", "if isinstance"),
+            "The chain can pass through a `memoryview`, whose owner is its `obj`.": (
+                "np.ndarray | memoryview",
+                "np.ndarray",
+            ),
+        },
+    ),
+    Build(
+        "add_at_any_width",
+        module="edugrad.backend",
+        names="add_at",
+        setup="""
+            def added(target, values, dtype, where="sim:0"):
+                arrays = np.array(target, dtype), np.array([2, 0, 2]), np.array(values, dtype)
+                target, key, values = (move(each, device(where)) for each in arrays)
+                add_at(target, key, values)
+                return target.tolist()
+        """,
+        cases=[
+            'added([1, 1, 1], [1, 2, 3], "int8", "cpu")',
+            'added([1, 1, 1], [0.5, 2, 0.25], "float32")',
+            'added([1, 1, 1], [1, 2, 3], "int8")',
+            'added([0, 0, 0], [1, 0, 1], "bool")',
+            'added([0, 0, 2**40], [1, 2, 3], "int64")',
+        ],
+        hints=(
+            "`target.itemsize` says whether `xp.add.at` will take it.",
+            "`astype` makes a copy. Add into that, and write it back with `target[...] = `.",
+        ),
+        mistakes={
+            "The sums went into a copy. Write them back into `target`.": (
+                "target[...] = wide",
+                "target = wide",
+            ),
+            "Floats and int64 do not fit in int32. Widen only what is narrower than four bytes.": (
+                " or target.itemsize >= 4",
+                "",
+            ),
+            "`+=` reads, adds and writes once, so a repeated index counts once.": """
+                def add_at(target, key, values):
+                    target[key] += values
+            """,
+        },
+    ),
+]
