@@ -34,6 +34,7 @@ def main(folder_name: str, launcher_pid: str, *streams: str) -> None:
         stream.reconfigure(line_buffering=True, write_through=False)  # whole lines, so that ranks' do not mix
     try:
         world.join()
+        world.forget_shared_memory()
         outcome = Outcome(False, _child.unpack((folder / "call").read_bytes())())
         content = _child.dumps(outcome)
     except BaseException as error:

@@ -9,10 +9,12 @@ from __future__ import annotations
 import atexit
 import functools
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from edugrad.errors import advice
@@ -56,9 +58,10 @@ class World:
         for rank in peers:
             self.wait(functools.partial(self.next_call, rank), f"rank {rank} at {call}")
             if self._unanswered[rank] != (answer or call):
+                calls = sorted([(self.rank, call), (rank, self._unanswered[rank])])
+                both = ", but ".join(f"rank {number} reached {reached}" for number, reached in calls)
                 raise RuntimeError(
-                    f"Detected mismatch between collectives on ranks: rank {self.rank} reached {call}, "
-                    f"but rank {rank} reached {self._unanswered[rank]}."
+                    f"Detected mismatch between collectives on ranks:\n{both}."
                     + advice("Ranks must make matching calls, in the same order.", 16)
                 )
             del self._unanswered[rank]
@@ -103,7 +106,15 @@ class World:
         sys.stdout.flush()
         sys.stderr.flush()
         time.sleep(0.2)  # mpiexec drops whatever output it has not yet passed on
+        forget_shared_memory()
         self.comm.Abort(status)
+
+
+def forget_shared_memory() -> None:
+    """MPICH leaves a file in memory if its job is stopped. Ranks that have joined no longer need its name."""
+    maps = Path("/proc/self/maps")
+    for name in re.findall(r"/dev/shm/mpich_shm_\w+", maps.read_text("latin-1") if maps.exists() else ""):
+        Path(name).unlink(missing_ok=True)
 
 
 def started_by_mpiexec() -> bool:

@@ -54,7 +54,8 @@ def ring(function: Callable[[Tensor], object], rows: Tensor) -> Picture:
 
 
 def _record_turns(function: Callable[[Tensor], object], rows: Tensor) -> list[Turn]:
-    mine, turns = rows[distributed.get_rank()].clone(), []
+    mine = rows[distributed.get_rank()].clone()
+    turns: list[Turn] = []
     seen: list[list[float]] = []
 
     class Reads(Observer):

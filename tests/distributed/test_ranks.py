@@ -70,6 +70,8 @@ def test_a_rank_is_the_same_program_with_its_share_of_threads_and_no_port():
         dist.init_process_group("nccl", rank=dist.get_rank(), world_size=2)
         dist.all_reduce(edugrad.ones(100_000))
         me = psutil.Process()
+        if sys.platform == "linux":  # a file that still had a name would outlast a job that is stopped
+            assert not [m.path for m in me.memory_maps() if "mpich_shm" in m.path and os.path.exists(m.path)]
         ports = me.net_connections("inet") + me.parent().net_connections("inet")
         return edugrad.layout.EDITED, edugrad.get_num_threads(), ports, dist.get_backend()
 

@@ -90,7 +90,7 @@ class DistributedDataParallel(Module):
         if reducer.started and reducer.waiting:
             names = [name for name, each in self.module.named_parameters() if each in reducer.waiting]
             raise RuntimeError(
-                "Expected to have finished reduction in the prior iteration before starting a new one. "
+                "Expected to have finished reduction in the prior iteration before starting a new one.\n"
                 f"These parameters did not receive grad on rank {dist.get_rank()}: {', '.join(names)}."
                 + advice("Use them in the loss, freeze them, or pass find_unused_parameters=True.", 16)
             )
