@@ -1,8 +1,8 @@
 # Each target sets up what it needs in .venv. Choose the interpreter with `make lab PYTHON=python3.12`.
 PYTHON ?= python3
 BIN := .venv/bin
-# loadscope keeps the cells of a notebook together, in order, on one worker.
-PYTEST := $(BIN)/python -m pytest -n 2 --dist loadscope
+# One BLAS thread each, or the workers fight over the cores.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
 
 # The tests start hundreds of Pythons, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -12,11 +12,12 @@ unexport PYTHONDONTWRITEBYTECODE
 lab: .venv/.course
 	$(BIN)/python -m edugrad lab my-course $(ARGS)
 
+# loadscope keeps the cells of a notebook together, in order, on one worker.
 test: lint
-	$(PYTEST)
+	$(PYTEST) --dist loadscope
 
 test-all: test
-	$(PYTEST) -m slow
+	$(PYTEST) --dist worksteal -m slow
 
 # The tests that otherwise run on a simulated device, on a real GPU, and then a CNN timed beside PyTorch.
 test-gpu: .venv/.dev

@@ -122,6 +122,14 @@ def address(array: Array) -> int:
     return int(array.ctypes.data if type(array) is np.ndarray else array.data.ptr)
 
 
+def cast(array: Array, numpy_dtype: Any) -> Array:
+    """The array itself if it has that dtype, or else a copy on the same device."""
+    if array.dtype == numpy_dtype:
+        return array
+    with selected(device_of(array)):
+        return array.astype(numpy_dtype)
+
+
 def extremes(indices: Array) -> tuple[int, int]:
     """The least and greatest index, for a check of bounds that CuPy would not make. It waits for the GPU."""
     with selected(device_of(indices)):

@@ -45,7 +45,7 @@ def finish(
     """Make a leaf out of an array that nobody else holds."""
     refuse_unsupported("tensor", layout=layout not in (None, strided))
     if dtype is not None:
-        array = array.astype(dtypes.checked(dtype).numpy, copy=False)
+        array = backend.cast(array, dtypes.checked(dtype).numpy)
     made = wrap(array if device is None else backend.move(array, backend.resolve(device)))
     made = made.pin_memory() if pin_memory else made
     return made.requires_grad_() if requires_grad else made

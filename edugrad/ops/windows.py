@@ -9,7 +9,6 @@ from edugrad.backend import Array, array_module
 from edugrad.layout import Geometry
 from edugrad.shapes import Shape
 
-
 Pair = tuple[int, int]
 
 

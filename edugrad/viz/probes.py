@@ -10,11 +10,12 @@ from typing import Any
 import edugrad
 from edugrad import Tensor
 from edugrad.nn import Module
+from edugrad.nn.parallel.distributed import tensors_in
 from edugrad.viz import charts
 from edugrad.viz.drawing import Drawing, printable
 from edugrad.viz.gallery import MOST_IMAGES, images
 from edugrad.viz.picture import Picture
-from edugrad.viz.rehearsal import on_copies, tensors_in
+from edugrad.viz.rehearsal import on_copies
 from edugrad.viz.values import require_tensor, shorten, type_text
 
 MOST_TICKS = 24

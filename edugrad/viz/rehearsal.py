@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from edugrad import Tensor, random
+from edugrad import random
 from edugrad.autograd.graph import Node
 from edugrad.nn import BatchNorm1d, BatchNorm2d, Module
+from edugrad.nn.parallel.distributed import tensors_in
 from edugrad.viz.outline import unregistered
 
 
@@ -46,13 +47,6 @@ class Rehearsal:
     def _mark(self, stack: tuple[Call, ...]) -> None:
         self.marks.append(Node(()).sequence_nr)
         self.stacks.append(stack)
-
-
-def tensors_in(value: Any) -> list[Tensor]:
-    if isinstance(value, list | tuple | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [tensor for item in items for tensor in tensors_in(item)]
-    return [value] if isinstance(value, Tensor) else []
 
 
 @contextmanager

@@ -182,3 +182,9 @@ def test_a_rule_that_returns_a_number_is_told_so(monkeypatch):
     monkeypatch.setattr(edugrad.ops.pointwise.Neg, "backward", staticmethod(lambda node, grad: -1))
     with pytest.raises(TypeError, match="must return tensors, but AccumulateGrad was sent -1"):
         (-edugrad.ones(1, requires_grad=True)).backward()
+
+
+def test_a_copy_in_another_dtype_stays_on_its_device():
+    with pytest.warns(UserWarning, match="copy construct"):
+        copy = edugrad.tensor(edugrad.ones(2, device="sim:1"), dtype=edugrad.float64)
+    assert repr(copy) == "tensor([1., 1.], device='sim:1', dtype=edugrad.float64)"

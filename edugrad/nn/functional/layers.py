@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from edugrad import dtypes
+from edugrad import backend, dtypes
 from edugrad._tensor import Tensor
 from edugrad.dispatch import call
 from edugrad.errors import refuse_unsupported
@@ -81,7 +81,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
 
 
 def _extremes(indices: Tensor) -> tuple[int, int]:
-    return (int(indices._array.min()), int(indices._array.max())) if indices.numel() else (0, -1)
+    return backend.extremes(indices._array) if indices.numel() else (0, -1)
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from edugrad import dtypes
+from edugrad import backend, dtypes
 from edugrad._tensor import Tensor
 from edugrad.dispatch import call
 from edugrad.errors import advice, refuse_unsupported
@@ -107,7 +107,7 @@ def binary_cross_entropy(
         raise RuntimeError(
             f"Found dtype {target.dtype.title} but expected {input.dtype.title}: convert the target"
         )
-    for role, values in (("input", input._array), ("target", target._array)):
+    for role, values in (("input", input), ("target", target)):
         if not ((values >= 0) & (values <= 1)).all():
             raise RuntimeError(
                 f"all elements of {role} should be between 0 and 1."
@@ -240,10 +240,10 @@ def _classes_and_shares(
     _check_class_weights(weight, input.shape[1])
     counted = target.long() != ignore_index
     classes = target.long().where(counted, 0)
-    for extreme in (classes._array.max(), classes._array.min()) if classes.numel() else ():
-        if not 0 <= int(extreme) < input.shape[1]:
+    for extreme in reversed(backend.extremes(classes._array)) if classes.numel() else ():
+        if not 0 <= extreme < input.shape[1]:
             raise IndexError(
-                f"Target {int(extreme)} is out of bounds."
+                f"Target {extreme} is out of bounds."
                 + advice(f"With {input.shape[1]} outputs, classes run from 0 to {input.shape[1] - 1}.", 9)
             )
     if weight is not None and weight.dtype is not input.dtype:
