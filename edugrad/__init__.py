@@ -4,7 +4,7 @@
 
 from math import e, inf, nan, pi
 
-# autograd comes first: importing it brings in the Tensor and every operator, in an order that works.
+# Import autograd before `_tensor`: it brings in the Tensor and every operator, in an order that works.
 from edugrad import accelerator, autograd, backends, cuda, dtypes, nn, optim, profiler, random, utils
 from edugrad._tensor import Tensor
 from edugrad.autograd.anomaly import is_anomaly_enabled

@@ -13,6 +13,7 @@ from edugrad.autograd.graph import Grads
 from edugrad.errors import advice
 from edugrad.hooks import Hooks, RemovableHandle, add_hook
 from edugrad.modes import modes
+from edugrad.ops.arguments import tensors_in
 
 if TYPE_CHECKING:
     from edugrad.nn.modules.module import Module
@@ -240,12 +241,12 @@ def has_old_hooks(module: Module) -> bool:
 
 def attach_old_hooks(module: Module, args: Args, output: Any) -> None:
     """Put them on the node that made the first output, and warn unless that node is the whole module."""
-    outputs = _tensors_in(output) if has_old_hooks(module) else []
+    outputs = tensors_in(output) if has_old_hooks(module) else []
     if not outputs or (node := outputs[0].grad_fn) is None:
         return
     for hook in module._backward_hooks.values():
         node.register_hook(functools.partial(hook, module))
-    sources = {x.grad_fn for x in _tensors_in(args)} - {None}
+    sources = {x.grad_fn for x in tensors_in(args)} - {None}
     if (
         not isinstance(output, Tensor | tuple)
         or any(y.grad_fn not in (node, None) for y in outputs)
@@ -257,11 +258,3 @@ def attach_old_hooks(module: Module, args: Args, output: Any) -> None:
             FutureWarning,
             stacklevel=4,
         )
-
-
-def _tensors_in(value: Any) -> list[Tensor]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, tuple | list):
-        return [tensor for each in value for tensor in _tensors_in(each)]
-    return [value] if isinstance(value, Tensor) else []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from edugrad.dispatch import is_tensor
@@ -62,3 +63,14 @@ def require_tensors(function: str, tensors: Sequence[Tensor]) -> None:
             raise TypeError(
                 f"expected Tensor as element {position} in argument 0, but got {type(each).__name__}"
             )
+
+
+def tensors_in(value: Any) -> list[Tensor]:
+    """The tensors in any nest of sequences, mappings and dataclasses."""
+    if dataclasses.is_dataclass(value):
+        value = [getattr(value, field.name) for field in dataclasses.fields(value)]
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [each for item in value for each in tensors_in(item)]
+    return [value] if is_tensor(value) else []

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from edugrad import Tensor, enable_grad
 from edugrad.nn import Module
-from edugrad.nn.parallel.distributed import tensors_in
+from edugrad.ops.arguments import tensors_in
 from edugrad.viz.drawing import Drawing, Look, Span, aside, code
 from edugrad.viz.picture import Picture
 from edugrad.viz.probes import borrowed, run_backward, total

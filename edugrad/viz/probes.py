@@ -10,7 +10,7 @@ from typing import Any
 import edugrad
 from edugrad import Tensor
 from edugrad.nn import Module
-from edugrad.nn.parallel.distributed import tensors_in
+from edugrad.ops.arguments import tensors_in
 from edugrad.viz import charts
 from edugrad.viz.drawing import Drawing, printable
 from edugrad.viz.gallery import MOST_IMAGES, images

@@ -11,7 +11,7 @@ from typing import Any
 from edugrad import random
 from edugrad.autograd.graph import Node
 from edugrad.nn import BatchNorm1d, BatchNorm2d, Module
-from edugrad.nn.parallel.distributed import tensors_in
+from edugrad.ops.arguments import tensors_in
 from edugrad.viz.outline import unregistered
 
 

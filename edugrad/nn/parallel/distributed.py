@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +13,7 @@ from edugrad.autograd.grad_mode import is_grad_enabled, no_grad
 from edugrad.autograd.graph import AccumulateGrad, gradient_edge
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.nn.modules.module import Module
+from edugrad.ops.arguments import tensors_in
 from edugrad.ops.creation import tensor
 from edugrad.ops.joining import cat
 
@@ -170,13 +170,3 @@ def leaves_behind(output: Any) -> set[Tensor]:
     roots = [gradient_edge(each)[0] for each in tensors_in(output)]
     nodes = count_dependencies(root for root in roots if root is not None)
     return {node.variable for node in nodes if isinstance(node, AccumulateGrad)}
-
-
-def tensors_in(value: Any) -> list[Tensor]:
-    if dataclasses.is_dataclass(value):
-        value = [getattr(value, field.name) for field in dataclasses.fields(value)]
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return [each for item in value for each in tensors_in(item)]
-    return [value] if isinstance(value, Tensor) else []
