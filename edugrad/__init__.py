@@ -52,7 +52,7 @@ from edugrad.random import (
 from edugrad.serialization import load, save
 from edugrad.shapes import Size, broadcast_shapes
 from edugrad.threads import get_num_threads, set_num_threads
-from edugrad.tracing import TracerWarning, trace
+from edugrad.tracing import TracerWarning, trace_graph
 
 __version__ = "0.1.0"
 

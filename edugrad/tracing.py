@@ -1,4 +1,4 @@
-"""`trace`: run a function once, and keep the operators that it called as a static graph."""
+"""`trace_graph`: run a function once, and keep the operators that it called as a static graph."""
 
 from __future__ import annotations
 
@@ -116,11 +116,11 @@ class Tracer(Observer):
         return value
 
 
-def trace(function: Callable[..., Any], *example_inputs: Tensor) -> Graph:
+def trace_graph(function: Callable[..., Any], *example_inputs: Tensor) -> Graph:
     """Run `function` on copies of the examples. Return a graph that repeats its operators on other inputs."""
     if not callable(function):
-        raise TypeError("trace() takes a function. For the sum of a diagonal, write x.diagonal().sum()")
-    _require_tensors(example_inputs, "The example inputs of trace() must be tensors, each an argument")
+        raise TypeError("trace_graph() takes a function, and then its example inputs")
+    _require_tensors(example_inputs, "The example inputs of trace_graph() must be tensors, each an argument")
     tracer = Tracer(_captured_names(function))
     with override(grad_enabled=True, inference=False):
         copies = [x.clone() for x in example_inputs]  # so that none of them is also a captured tensor
@@ -143,7 +143,7 @@ def warn(message: str) -> None:
 
 
 def refusal(what: str, fix: str) -> NotImplementedError:
-    return NotImplementedError(f"trace() cannot record {what}." + advice(fix, 7))
+    return NotImplementedError(f"trace_graph() cannot record {what}." + advice(fix, 7))
 
 
 def _random_state() -> bytes:

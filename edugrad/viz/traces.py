@@ -1,4 +1,4 @@
-"""A static graph, as `edugrad.trace` records it."""
+"""A static graph, as `edugrad.trace_graph` records it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ MEANINGS = {INPUT: "input or output", CAPTURED: "captured tensor", STEP: "step",
 def static(*graphs: Graph, titles: tuple[str, ...] = ()) -> Picture:
     """Draw traced graphs side by side. Data flows down, from the inputs to what is returned."""
     if not graphs or not all(isinstance(graph, Graph) for graph in graphs):
-        raise TypeError("static() draws what edugrad.trace returns. For a tensor, use graph()")
+        raise TypeError("static() draws what edugrad.trace_graph returns. For a tensor, use graph()")
     if titles and len(titles) != len(graphs):
         raise ValueError(f"got {len(titles)} titles for {len(graphs)} graphs")
     if any(len(graph.steps) > MOST_NODES for graph in graphs):

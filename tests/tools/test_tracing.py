@@ -64,7 +64,7 @@ def outcome(function, x):
 )
 def test_values_and_gradients_on_new_inputs(function, optimise):
     with edugrad.no_grad():
-        graph = optimise(edugrad.trace(function, edugrad.ones(2, 3)))
+        graph = optimise(edugrad.trace_graph(function, edugrad.ones(2, 3)))
     for x in (table - 2, edugrad.arange(9.0).view(3, 3)[1:] - 5):
         x = x.detach().requires_grad_()
         (got, got_type), (expected, expected_type) = outcome(graph, x), outcome(function, x)
@@ -74,7 +74,7 @@ def test_values_and_gradients_on_new_inputs(function, optimise):
 
 
 def test_each_pass_removes_its_own_kind_of_step():
-    graph = edugrad.trace(lambda x: (x.sin(), x.exp().neg() + x.exp().neg() * table.sqrt())[1], table)
+    graph = edugrad.trace_graph(lambda x: (x.sin(), x.exp().neg() + x.exp().neg() * table.sqrt())[1], table)
     assert [step.name for step in graph.steps] == ["sin", "exp", "neg", "exp", "neg", "sqrt", "mul", "add"]
     optimised = remove_dead_code(merge_duplicates(fold_constants(graph)))
     assert repr(optimised).splitlines() == [
@@ -91,14 +91,14 @@ def test_each_pass_removes_its_own_kind_of_step():
 
 def test_examples_are_not_confused_with_each_other_or_with_captured_tensors():
     weight = edugrad.ones(2)
-    graph = edugrad.trace(lambda a, b: (a - b) * weight, weight, weight)
+    graph = edugrad.trace_graph(lambda a, b: (a - b) * weight, weight, weight)
     weight += 1
     assert graph(edugrad.full((2,), 5.0), edugrad.ones(2)).tolist() == [8, 8]
 
 
 def test_a_write_to_an_input_reaches_the_caller_and_not_the_example():
     example, x = edugrad.ones(2, 2), edugrad.zeros(2, 2)
-    graph = edugrad.trace(lambda x: x[0].add_(1), example)
+    graph = edugrad.trace_graph(lambda x: x[0].add_(1), example)
     graph(x)
     assert x.tolist() == [[1, 1], [0, 0]] and example.sum() == 4
     with pytest.raises(RuntimeError, match="writes to x"):
@@ -107,7 +107,7 @@ def test_a_write_to_an_input_reaches_the_caller_and_not_the_example():
 
 def test_other_strides_are_welcome():
     x = edugrad.arange(6.0).view(3, 2).t()
-    assert edugrad.trace(lambda x: x.reshape(6), table)(x).equal(x.reshape(6))
+    assert edugrad.trace_graph(lambda x: x.reshape(6), table)(x).equal(x.reshape(6))
 
 
 @pytest.mark.parametrize(
@@ -124,26 +124,26 @@ def test_other_strides_are_welcome():
 )
 def test_a_frozen_value_is_reported_at_the_users_line(function):
     with pytest.warns(edugrad.TracerWarning) as caught:
-        edugrad.trace(function, table)
+        edugrad.trace_graph(function, table)
     assert {(each.filename, each.lineno) for each in caught} == {(__file__, function.__code__.co_firstlineno)}
 
 
 def test_a_copy_made_by_tensor_is_reported():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        edugrad.trace(lambda x: edugrad.tensor(x) * 2, table)
+        edugrad.trace_graph(lambda x: edugrad.tensor(x) * 2, table)
     assert edugrad.TracerWarning in [each.category for each in caught]
 
 
 def test_another_shape_dtype_or_count_is_refused():
-    graph = edugrad.trace(lambda x: x[:] / len(x), table)
+    graph = edugrad.trace_graph(lambda x: x[:] / len(x), table)
     for other in (edugrad.ones(4, 3), table.double(), table.to("sim:0")):
         with pytest.raises(RuntimeError, match=r"traced with x as float32\[2, 3\], but now the input is"):
             graph(other)
     with pytest.raises(TypeError, match="takes the tensors"):
         graph(table, 2)
     with pytest.warns(edugrad.TracerWarning, match="mask"):
-        masked = edugrad.trace(lambda x: x[x > 3].mean(), table)
+        masked = edugrad.trace_graph(lambda x: x[x > 3].mean(), table)
     assert masked(9 - table * 3).item() == 7.5
     with pytest.raises(RuntimeError, match="nonzero gave"):
         masked(table + 1)
@@ -165,13 +165,13 @@ class Same(edugrad.autograd.Function):
 )
 def test_what_a_graph_cannot_hold_is_refused(function, words):
     with pytest.raises((NotImplementedError, TypeError), match=words):
-        edugrad.trace(function, table)
+        edugrad.trace_graph(function, table)
     assert edugrad.modes.modes.observers == ()
 
 
 def test_the_picture_has_every_step_and_keeps_titles_as_text():
-    graph = edugrad.trace(writes, table)
-    picture = viz.static(graph, edugrad.trace(lambda x: x @ w, table), titles=("<a>", "b"))
+    graph = edugrad.trace_graph(writes, table)
+    picture = viz.static(graph, edugrad.trace_graph(lambda x: x @ w, table), titles=("<a>", "b"))
     assert "&lt;a&gt;" in picture.svg and "mm(x, w)" in picture.svg and repr(graph) in picture.text
     assert all(f">{step.name}(" in picture.svg for step in graph.steps)
     with pytest.raises(TypeError, match="use graph"):

@@ -268,10 +268,10 @@ EXERCISES = [
         """,
         cases=[
             "clip(short), clip(long)",
-            "edugrad.trace(clip, long)(3 * long)",
-            "edugrad.trace(clip, long)(short)",
-            "edugrad.trace(clip, short)(long)",
-            "edugrad.trace(clip, long)(0 * long)",
+            "edugrad.trace_graph(clip, long)(3 * long)",
+            "edugrad.trace_graph(clip, long)(short)",
+            "edugrad.trace_graph(clip, short)(long)",
+            "edugrad.trace_graph(clip, long)(0 * long)",
         ],
         hints=(
             "A tensor becomes a Python value in two places. Keep the length as a tensor, and lose the `if`.",
@@ -303,7 +303,7 @@ EXERCISES = [
             x = torch.tensor([1.0, 2.0])
 
             def merged(function):
-                graph = merge_duplicates(edugrad.trace(function, torch.zeros(2)))
+                graph = merge_duplicates(edugrad.trace_graph(function, torch.zeros(2)))
                 torch.manual_seed(0)
                 return [step.name for step in graph.steps], graph(x)
         """,
