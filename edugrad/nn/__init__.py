@@ -15,6 +15,7 @@ from edugrad.nn.modules.activation import (
     Softmax,
     Tanh,
 )
+from edugrad.nn.modules.attention import MultiheadAttention
 from edugrad.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d
 from edugrad.nn.modules.container import ModuleDict, ModuleList, ParameterList, Sequential
 from edugrad.nn.modules.conv import Conv1d, Conv2d, ConvTranspose2d
@@ -31,5 +32,6 @@ from edugrad.nn.modules.loss import (
 from edugrad.nn.modules.module import Module
 from edugrad.nn.modules.normalization import LayerNorm
 from edugrad.nn.modules.pooling import AdaptiveAvgPool2d, AvgPool2d, MaxPool2d
+from edugrad.nn.modules.rnn import GRU, LSTM, RNN, RNNBase
 from edugrad.nn.parallel import DataParallel
 from edugrad.nn.parameter import Parameter

@@ -3,6 +3,7 @@
 # ruff: noqa: F401  (this file only gathers names)
 
 from edugrad.functional import sigmoid, tanh
+from edugrad.nn.functional.attention import scaled_dot_product_attention
 from edugrad.nn.functional.convolution import (
     adaptive_avg_pool2d,
     avg_pool2d,

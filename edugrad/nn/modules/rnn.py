@@ -1,0 +1,244 @@
+"""Recurrent layers. They share one loop over layers, directions and time, and differ in a single step."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Real
+from typing import Any
+
+from edugrad import dtypes
+from edugrad._tensor import Tensor
+from edugrad.backend import DeviceLike
+from edugrad.nn import functional as F
+from edugrad.nn import init
+from edugrad.nn.modules.module import Module
+from edugrad.nn.parameter import Parameter
+from edugrad.nn.printing import settings
+from edugrad.ops.arguments import require_tensor
+from edugrad.ops.creation import empty
+from edugrad.ops.joining import cat, stack
+
+State = tuple[Tensor, ...]  # (h,), or (h, c) for an LSTM
+
+
+class RNNBase(Module):
+    gates: int  # how many blocks of `hidden_size` rows each weight has
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        proj_size: int = 0,
+        device: DeviceLike | None = None,
+        dtype: dtypes.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.bias, self.batch_first, self.dropout = bias, batch_first, dropout
+        self.bidirectional, self.proj_size = bidirectional, proj_size
+        self._check_settings()
+        self.dropout = float(dropout)
+        rows, outputs = self.gates * hidden_size, proj_size or hidden_size
+        for layer in range(num_layers):
+            inputs = outputs * len(self._suffixes(layer)) if layer else input_size
+            shapes: dict[str, tuple[int, ...]] = {"weight_ih": (rows, inputs), "weight_hh": (rows, outputs)}
+            shapes |= {"bias_ih": (rows,), "bias_hh": (rows,)} if bias else {}
+            shapes |= {"weight_hr": (proj_size, hidden_size)} if proj_size else {}
+            for suffix in self._suffixes(layer):
+                for name, shape in shapes.items():
+                    self.register_parameter(
+                        name + suffix, Parameter(empty(shape, device=device, dtype=dtype))
+                    )
+        self._weight_names = list(shapes)
+        self.reset_parameters()
+
+    def _suffixes(self, layer: int) -> list[str]:
+        """How the parameters' names end, for each direction of a layer."""
+        return [f"_l{layer}", f"_l{layer}_reverse"] if self.bidirectional else [f"_l{layer}"]
+
+    def _weights(self, suffix: str) -> dict[str, Tensor]:
+        return {name: getattr(self, name + suffix) for name in self._weight_names}
+
+    @property
+    def all_weights(self) -> list[list[Tensor]]:
+        suffixes = [suffix for layer in range(self.num_layers) for suffix in self._suffixes(layer)]
+        return [list(self._weights(suffix).values()) for suffix in suffixes]
+
+    def reset_parameters(self) -> None:
+        bound = self.hidden_size**-0.5
+        for parameter in self.parameters():
+            init.uniform_(parameter, -bound, bound)
+
+    def flatten_parameters(self) -> None:
+        """PyTorch packs the weights into one block for cuDNN. Without cuDNN there is nothing to do."""
+
+    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
+        """The last layer's output at every step, and every layer's state after the last step."""
+        self._check_input(input)
+        batched = input.ndim == 3
+        sequence = input.unsqueeze(1) if not batched else input.transpose(0, 1) if self.batch_first else input
+        starts = zip(*(part.unbind() for part in self._first_state(hx, sequence, batched)))
+        ends = []
+        for layer in range(self.num_layers):
+            if layer:
+                sequence = F.dropout(sequence, self.dropout, self.training)
+            outputs = []
+            for suffix in self._suffixes(layer):
+                output, end = self._scan(sequence, next(starts), suffix)
+                outputs.append(output)
+                ends.append(end)
+            sequence = cat(outputs, 2).contiguous() if self.bidirectional else outputs[0]
+        last = tuple(stack(parts) if batched else cat(parts) for parts in zip(*ends))
+        output = (
+            sequence.squeeze(1) if not batched else sequence.transpose(0, 1) if self.batch_first else sequence
+        )
+        return output, last if len(last) > 1 else last[0]
+
+    def _scan(self, sequence: Tensor, state: State, suffix: str) -> tuple[Tensor, State]:
+        """One direction of one layer. The input's share needs no state, so one product serves every step."""
+        weights, order = self._weights(suffix), -1 if suffix.endswith("reverse") else 1
+        shares = F.linear(sequence, weights["weight_ih"], weights.get("bias_ih")).unbind()
+        recurrent, bias, outputs = weights["weight_hh"].t(), weights.get("bias_hh"), []
+        for from_input in shares[::order]:
+            from_state = state[0] @ recurrent if bias is None else bias.addmm(state[0], recurrent)
+            state = self._step(from_input, from_state, state)
+            if self.proj_size:
+                state = F.linear(state[0], weights["weight_hr"]), state[1]
+            outputs.append(state[0])
+        return stack(outputs[::order]).contiguous(), state
+
+    def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+        raise NotImplementedError("RNNBase has no step of its own: use RNN, LSTM or GRU")
+
+    def _state_widths(self) -> tuple[int, ...]:
+        return (self.hidden_size,)
+
+    def _first_state(self, hx: Any, sequence: Tensor, batched: bool) -> State:
+        """Each part is (layers * directions, batch, width), whatever `batch_first` says."""
+        count = self.num_layers * len(self._suffixes(0))
+        shapes = [(count, sequence.shape[1], width) for width in self._state_widths()]
+        if hx is None:
+            return tuple(sequence.new_zeros(shape) for shape in shapes)
+        paired = len(shapes) == 2
+        if paired and not (isinstance(hx, tuple | list) and len(hx) == 2):
+            raise TypeError(f"An LSTM's state is a pair of tensors (h, c), but got {type(hx).__name__}")
+        parts = []
+        for number, (part, shape) in enumerate(zip(hx if paired else [hx], shapes)):
+            require_tensor(self._get_name(), "hx", part)
+            if part.ndim != (dims := 3 if batched else 2):
+                raise RuntimeError(
+                    f"For {'' if batched else 'un'}batched {dims}-D input, {'hx and cx' if paired else 'hx'} "
+                    f"should also be {dims}-D but got shape {list(part.shape)}"
+                )
+            parts.append(part if batched else part.unsqueeze(1))
+            if parts[-1].shape != shape:
+                raise RuntimeError(
+                    f"Expected hidden{f'[{number}]' if paired else ''} size {shape}, "
+                    f"got {list(parts[-1].shape)}. Even with batch_first=True, "
+                    "the state is (layers * directions, batch, features)."
+                )
+            if part.dtype is not sequence.dtype:
+                raise RuntimeError(
+                    f"State and input must have the same dtype, but got {part.dtype} and {sequence.dtype}"
+                )
+        return tuple(parts)
+
+    def _check_input(self, input: Tensor) -> None:
+        require_tensor(self._get_name(), "input", input)
+        if input.ndim not in (2, 3):
+            raise ValueError(f"{self._get_name()}: Expected input to be 2D or 3D, got {input.ndim}D instead")
+        if input.dtype is not self.weight_ih_l0.dtype:
+            raise ValueError(
+                f"RNN input dtype ({input.dtype}) does not match weight dtype ({self.weight_ih_l0.dtype}). "
+                "Convert the input, or pass indices through an Embedding first."
+            )
+        if input.shape[-1] != self.input_size:
+            raise RuntimeError(
+                f"input.size(-1) must be equal to input_size. "
+                f"Expected {self.input_size}, got {input.shape[-1]}"
+            )
+        if input.shape[-2 if self.batch_first else 0] == 0:
+            raise RuntimeError("Expected sequence length to be larger than 0 in RNN")
+
+    def _check_settings(self) -> None:
+        for name, kind in {"input_size": int, "hidden_size": int, "bias": bool, "batch_first": bool}.items():
+            if not isinstance(value := getattr(self, name), kind):
+                raise TypeError(f"{name} should be of type {kind.__name__}, got: {type(value).__name__}")
+        for name in ("input_size", "hidden_size", "num_layers"):
+            if getattr(self, name) <= 0:
+                raise ValueError(f"{name} must be greater than zero, but got {getattr(self, name)}")
+        if isinstance(self.dropout, bool) or not isinstance(self.dropout, Real) or not 0 <= self.dropout <= 1:
+            raise ValueError(f"dropout should be a number in range [0, 1], but got {self.dropout!r}")
+        if self.dropout and self.num_layers == 1:
+            warnings.warn(
+                "dropout option adds dropout after all but last recurrent layer, "
+                "so with one layer it has no effect",
+                stacklevel=3,
+            )
+        if self.proj_size < 0:
+            raise ValueError(f"proj_size should be a positive integer or zero, but got {self.proj_size}")
+        if self.proj_size >= self.hidden_size:
+            raise ValueError(
+                f"proj_size has to be smaller than hidden_size ({self.hidden_size}), not {self.proj_size}"
+            )
+        if self.proj_size and len(self._state_widths()) == 1:
+            raise ValueError("proj_size argument is only supported for LSTM, not RNN or GRU")
+
+    def extra_repr(self) -> str:
+        defaults = {"proj_size": 0, "num_layers": 1, "bias": True}
+        defaults |= {"batch_first": False, "dropout": 0, "bidirectional": False}
+        changed = [
+            settings(self, name) for name, default in defaults.items() if getattr(self, name) != default
+        ]
+        return ", ".join([str(self.input_size), str(self.hidden_size), *changed])
+
+
+class RNN(RNNBase):
+    gates = 1
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *others: Any,
+        **named: Any,
+    ) -> None:
+        """The other arguments are those of `RNNBase`, from `bias` on."""
+        if nonlinearity not in ("tanh", "relu"):
+            raise ValueError(f"Unknown nonlinearity {nonlinearity!r}. Select from 'tanh' or 'relu'.")
+        super().__init__(input_size, hidden_size, num_layers, *others, **named)
+        self.nonlinearity, self.mode = nonlinearity, f"RNN_{nonlinearity.upper()}"
+
+    def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+        total = from_input + from_state
+        return (total.tanh() if self.nonlinearity == "tanh" else total.relu(),)
+
+
+class LSTM(RNNBase):
+    gates, mode = 4, "LSTM"
+
+    def _state_widths(self) -> tuple[int, ...]:
+        return self.proj_size or self.hidden_size, self.hidden_size
+
+    def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+        write, keep, candidate, show = (from_input + from_state).chunk(4, 1)
+        cell = keep.sigmoid() * state[1] + write.sigmoid() * candidate.tanh()
+        return show.sigmoid() * cell.tanh(), cell
+
+
+class GRU(RNNBase):
+    gates, mode = 3, "GRU"
+
+    def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
+        sizes = [2 * self.hidden_size, self.hidden_size]
+        (input_gates, new), (state_gates, old) = from_input.split(sizes, 1), from_state.split(sizes, 1)
+        recall, keep = (input_gates + state_gates).sigmoid().chunk(2, 1)
+        candidate = (new + recall * old).tanh()
+        return (candidate + keep * (state[0] - candidate),)
