@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edugrad import backend, dtypes, layout
+from edugrad import backend, dtypes
 from edugrad.autograd.graph import Grads, Node, gradient_edge
 from edugrad.autograd.saved import freed_error
-from edugrad.dispatch import is_tensor, make_node, prepare, run_kernel, should_record
+from edugrad.dispatch import make_node, prepare, run_kernel, should_record
 from edugrad.errors import advice
 from edugrad.layout import Geometry
 from edugrad.modes import modes, override
 from edugrad.observers import OperatorCall, notify
-from edugrad.shapes import broadcast_shapes
+from edugrad.write_checks import check_memory
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -110,50 +110,6 @@ def write(op: type[Op], inputs: tuple[Any, ...], options: dict[str, Any]) -> Non
                 )
             )
         target._array[...] = result
-
-
-def check_memory(op: type[Op], target: Tensor, others: tuple[Any, ...]) -> None:
-    """Refuse a write that does not fit, or whose result would depend on the order of its elements."""
-    if target.is_sparse:
-        raise NotImplementedError(f"{op.name}_() cannot write to a sparse tensor. Call to_dense() first")
-    if target._counter.inference and not modes.inference:
-        raise RuntimeError(
-            "Inplace update to inference tensor outside InferenceMode is not allowed."
-            + advice("Update a clone() of it.", 6)
-        )
-    if 0 in target._array.strides and not op.may_overlap and layout.is_expanded(target._geometry):
-        raise RuntimeError(
-            "unsupported operation: more than one element of the written-to tensor refers to a single memory "
-            f"location (its strides are {target.stride()})."
-            + advice("Please clone() an expanded tensor first.", 2)
-        )
-    for other in filter(is_tensor, others):
-        if op.broadcasts and other._array.shape != target._array.shape:
-            shape = broadcast_shapes(target.shape, other.shape)
-            if shape != target.shape:
-                raise RuntimeError(
-                    f"output with shape {list(target.shape)} doesn't match the broadcast shape {list(shape)}"
-                    + advice("A tensor cannot grow in place: write x = x + y for x += y.", 3)
-                )
-        if (
-            other._storage is not None
-            and other._storage is target._storage
-            and _partly_overlap(target, other)
-        ):
-            raise RuntimeError(
-                "unsupported operation: some elements of the input tensor and the written-to "
-                "tensor refer to a "
-                "single memory location." + advice("Please clone() the input first.", 2)
-            )
-
-
-def _partly_overlap(first: Tensor, second: Tensor) -> bool:
-    a, b = first._geometry, second._geometry
-    if not (layout.is_dense(a) and layout.is_dense(b)):
-        return False  # PyTorch does not work these out either
-    if (a.offset, layout.extent(a)) == (b.offset, layout.extent(b)):
-        return first.numel() > 0 and a.strides != b.strides
-    return a.offset < layout.extent(b) and b.offset < layout.extent(a)
 
 
 def check_history(target: Tensor) -> None:

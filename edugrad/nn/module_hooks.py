@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from edugrad.autograd.graph import Grads
 from edugrad.errors import advice
 from edugrad.hooks import Hooks, RemovableHandle, add_hook
 from edugrad.modes import modes
-from edugrad.ops.arguments import tensors_in
+from edugrad.nn.old_hooks import attach_old_hooks, has_old_hooks, refuse_mixing
 
 if TYPE_CHECKING:
     from edugrad.nn.modules.module import Module
@@ -45,14 +44,8 @@ def register_full_backward_pre_hook(module: Module, hook: Hook, prepend: bool = 
 
 def register_full_backward_hook(module: Module, hook: Hook, prepend: bool = False) -> RemovableHandle:
     """`hook(module, grad_input, grad_output)` runs after that part, and may replace `grad_input`."""
-    _refuse_mixing(module, full=True)
+    refuse_mixing(module, full=True)
     return _register(module, module._backward_hooks, hook, prepend)
-
-
-def register_backward_hook(module: Module, hook: Hook) -> RemovableHandle:
-    """The old hook. It sits on the module's last operator, and `grad_input` is that operator's."""
-    _refuse_mixing(module, full=False)
-    return _register(module, module._backward_hooks, hook, False)
 
 
 def _register(module: Module, hooks: Hooks, hook: Hook, prepend: bool, **options: bool) -> RemovableHandle:
@@ -64,13 +57,6 @@ def _register(module: Module, hooks: Hooks, hook: Hook, prepend: bool, **options
 
 def has_option(module: Module, key: int, option: str) -> bool:
     return option in module._hook_options.get(key, ())
-
-
-def _refuse_mixing(module: Module, full: bool) -> None:
-    if vars(module).setdefault("_is_full_backward_hook", full) != full:
-        raise RuntimeError(
-            "Cannot use both regular backward hooks and full backward hooks on a single Module."
-        )
 
 
 def missing_forward(module: Module, *args: Any, **kwargs: Any) -> Any:
@@ -233,28 +219,3 @@ def _replaced(grads: Args, returned: Any, name: str) -> Args:
             + advice("Return a tuple like the one that the hook was given, or None.", 11)
         )
     return grads if returned is None else tuple(returned)
-
-
-def has_old_hooks(module: Module) -> bool:
-    return bool(module._backward_hooks) and not module._is_full_backward_hook
-
-
-def attach_old_hooks(module: Module, args: Args, output: Any) -> None:
-    """Put them on the node that made the first output, and warn unless that node is the whole module."""
-    outputs = tensors_in(output) if has_old_hooks(module) else []
-    if not outputs or (node := outputs[0].grad_fn) is None:
-        return
-    for hook in module._backward_hooks.values():
-        node.register_hook(functools.partial(hook, module))
-    sources = {x.grad_fn for x in tensors_in(args)} - {None}
-    if (
-        not isinstance(output, Tensor | tuple)
-        or any(y.grad_fn not in (node, None) for y in outputs)
-        or sources != {next_node for next_node, _ in node.next_functions}
-    ):
-        warnings.warn(
-            "Using a non-full backward hook: its grad_input belongs to the last operator in forward, "
-            "not to the module." + advice("Use register_full_backward_hook.", 11),
-            FutureWarning,
-            stacklevel=4,
-        )

@@ -10,9 +10,11 @@ from edugrad._tensor import Tensor
 from edugrad.autograd.grad_mode import no_grad
 from edugrad.autograd.passes import clear_grads
 from edugrad.backend import DeviceLike
+from edugrad.compat import left_out
 from edugrad.errors import advice
 from edugrad.hooks import Hooks
-from edugrad.nn import module_hooks, state
+from edugrad.nn import module_hooks, old_hooks, state
+from edugrad.nn.modules import shorthands
 from edugrad.nn.parameter import Parameter
 from edugrad.nn.printing import format_module
 from edugrad.ops.copying import read_targets
@@ -46,7 +48,7 @@ class Module:
     register_forward_hook = module_hooks.register_forward_hook
     register_full_backward_pre_hook = module_hooks.register_full_backward_pre_hook
     register_full_backward_hook = module_hooks.register_full_backward_hook
-    register_backward_hook = module_hooks.register_backward_hook
+    register_backward_hook = old_hooks.register_backward_hook
     state_dict = state.state_dict
     load_state_dict = state.load_state_dict
     __repr__ = format_module
@@ -77,7 +79,9 @@ class Module:
         for registry in REGISTRIES:
             if name in vars(self).get(registry, ()):
                 return vars(self)[registry][name]
-        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+        raise AttributeError(
+            f"'{type(self).__name__}' object has no attribute '{name}'" + left_out.note("nn.Module", name)
+        )
 
     def __delattr__(self, name: str) -> None:
         for registry in REGISTRIES:
@@ -216,20 +220,8 @@ class Module:
             module = module._modules[name]
         return module
 
-    def get_parameter(self, target: str) -> Parameter:
-        return self._get_entry("_parameters", target)
-
-    def get_buffer(self, target: str) -> Tensor:
-        return self._get_entry("_buffers", target)
-
-    def _get_entry(self, registry: str, target: str) -> Any:
-        path, _, name = target.rpartition(".")
-        module = self.get_submodule(path)
-        if name not in getattr(module, registry):
-            raise AttributeError(
-                f"{type(module).__name__} has no attribute `{name}` among its {registry[1:]}"
-            )
-        return getattr(module, registry)[name]
+    get_parameter = shorthands.get_parameter
+    get_buffer = shorthands.get_buffer
 
     # Changing the whole tree
 
@@ -282,17 +274,10 @@ class Module:
             raise TypeError(f"nn.Module.to only accepts floating point dtypes, but got desired dtype={dtype}")
         return self._apply(lambda tensor: tensor.to(device, dtype if tensor.is_floating_point() else None))
 
-    def cpu(self) -> Self:
-        return self.to("cpu")
-
-    def cuda(self, device: DeviceLike | None = None) -> Self:
-        return self._apply(lambda tensor: tensor.cuda(device))
-
-    def double(self) -> Self:
-        return self.to(dtypes.float64)
-
-    def float(self) -> Self:
-        return self.to(dtypes.float32)
+    cpu = shorthands.cpu
+    cuda = shorthands.cuda
+    double = shorthands.to_float64
+    float = shorthands.to_float32
 
 
 def dotted(prefix: str, name: str) -> str:

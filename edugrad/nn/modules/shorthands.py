@@ -1,0 +1,47 @@
+"""Methods of Module that are short ways to use its other ones."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from edugrad import dtypes
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+    from edugrad.backend import DeviceLike
+    from edugrad.nn.modules.module import Module
+    from edugrad.nn.parameter import Parameter
+
+AnyModule = TypeVar("AnyModule", bound="Module")
+
+
+def cpu(module: AnyModule) -> AnyModule:
+    return module.to("cpu")
+
+
+def cuda(module: AnyModule, device: DeviceLike | None = None) -> AnyModule:
+    return module._apply(lambda tensor: tensor.cuda(device))
+
+
+def to_float64(module: AnyModule) -> AnyModule:
+    return module.to(dtypes.float64)
+
+
+def to_float32(module: AnyModule) -> AnyModule:
+    return module.to(dtypes.float32)
+
+
+def get_parameter(module: Module, target: str) -> Parameter:
+    return _get_entry(module, "_parameters", target)
+
+
+def get_buffer(module: Module, target: str) -> Tensor:
+    return _get_entry(module, "_buffers", target)
+
+
+def _get_entry(root: Module, registry: str, target: str) -> Any:
+    path, _, name = target.rpartition(".")
+    module = root.get_submodule(path)
+    if name not in getattr(module, registry):
+        raise AttributeError(f"{type(module).__name__} has no attribute `{name}` among its {registry[1:]}")
+    return getattr(module, registry)[name]
