@@ -2,10 +2,23 @@
 
 # ruff: noqa: F401  (this file only gathers names)
 
+import sys as _sys
 from math import e, inf, nan, pi
 
 # Import autograd before `_tensor`: it brings in the Tensor and every operator, in an order that works.
-from edugrad import accelerator, autograd, backends, cuda, dtypes, nn, optim, profiler, random, utils
+from edugrad import (
+    accelerator,
+    autograd,
+    backends,
+    cuda,
+    distributed,
+    dtypes,
+    nn,
+    optim,
+    profiler,
+    random,
+    utils,
+)
 from edugrad._tensor import Tensor
 from edugrad.autograd.anomaly import is_anomaly_enabled
 from edugrad.autograd.grad_mode import (
@@ -17,6 +30,8 @@ from edugrad.autograd.grad_mode import (
     set_grad_enabled,
 )
 from edugrad.backend import device
+from edugrad.compat import left_out as _left_out
+from edugrad.compat import paths as _paths
 from edugrad.debugging import debug_mode
 from edugrad.dispatch import is_tensor
 from edugrad.dtypes import (
@@ -59,3 +74,7 @@ __version__ = "0.1.0"
 bool, short, int, long, float, double = dtypes.bool_, int16, int32, int64, float32, float64
 BoolTensor, ByteTensor, IntTensor, LongTensor = _TYPES[bool], _TYPES[uint8], _TYPES[int], _TYPES[long]
 FloatTensor, DoubleTensor = _TYPES[float], _TYPES[double]
+CharTensor, ShortTensor = _TYPES[int8], _TYPES[short]
+
+_paths.register()
+_left_out.mark(_sys.modules[__name__])

@@ -44,6 +44,7 @@ from edugrad.ops import (
     statistics,
     views,
 )
+from edugrad.ops.overwriting import in_place
 from edugrad.printing import format_tensor
 from edugrad.shapes import Shape, Size, wrap_dim
 from edugrad.storage import TypedStorage, UntypedStorage
@@ -260,7 +261,7 @@ class Tensor:
         inputs: Tensor | Iterable[Tensor] | None = None,
     ) -> None:
         """Add the gradient of this tensor to the `.grad` of every leaf that it was computed from."""
-        passes.backward(self, (gradient,), retain_graph, create_graph, inputs)
+        passes.backward(self, (gradient,), retain_graph, create_graph, inputs=inputs)
 
     def detach(self) -> Tensor:
         """The same storage and the same version counter, with no history."""
@@ -341,6 +342,9 @@ class Tensor:
     __reversed__ = shorthands.reverse
     T = property(shorthands.reversed_dims)
     mT = property(shorthands.transposed_matrices)
+    is_cpu = property(shorthands.is_cpu)
+    nbytes = property(shorthands.nbytes)
+    itemsize = property(shorthands.element_size)
     is_cuda = property(shorthands.is_cuda)
     layout = property(shorthands.layout_of)
 
@@ -380,11 +384,18 @@ class Tensor:
     square = powers.square
     reciprocal = powers.reciprocal
     rsqrt = powers.rsqrt
+    square_ = in_place(powers.square)
+    reciprocal_ = in_place(powers.reciprocal)
+    rsqrt_ = in_place(powers.rsqrt)
 
     floor = rounding.floor
     ceil = rounding.ceil
     round = rounding.round
     sign = rounding.sign
+    floor_ = in_place(rounding.floor)
+    ceil_ = in_place(rounding.ceil)
+    round_ = in_place(rounding.round)
+    sign_ = in_place(rounding.sign)
     floor_divide = __floordiv__ = rounding.floor_divide
     floor_divide_ = __ifloordiv__ = rounding.floor_divide_
     remainder = __mod__ = rounding.remainder
@@ -392,6 +403,8 @@ class Tensor:
 
     log1p = special.log1p
     erf = special.erf
+    log1p_ = in_place(special.log1p)
+    erf_ = in_place(special.erf)
     addcmul = special.addcmul
     addcmul_ = special.addcmul_
     addcdiv = special.addcdiv
@@ -422,6 +435,15 @@ class Tensor:
     isclose = comparison.isclose
     allclose = comparison.allclose
     equal = comparison.equal
+    eq_ = in_place(comparison.eq)
+    ne_ = in_place(comparison.ne)
+    lt_ = in_place(comparison.lt)
+    le_ = in_place(comparison.le)
+    gt_ = in_place(comparison.gt)
+    ge_ = in_place(comparison.ge)
+    logical_and_ = in_place(comparison.logical_and)
+    logical_or_ = in_place(comparison.logical_or)
+    logical_not_ = in_place(comparison.logical_not)
 
     masked_fill = selection.masked_fill
     masked_fill_ = selection.masked_fill_
@@ -441,6 +463,7 @@ class Tensor:
     norm = statistics.norm
     prod = statistics.prod
     cumsum = statistics.cumsum
+    cumsum_ = in_place(statistics.cumsum)
 
     log_softmax = softmax.log_softmax
     logsumexp = softmax.logsumexp
@@ -462,6 +485,7 @@ class Tensor:
     dot = matmul.dot
     outer = matmul.outer
     addmm = matmul.addmm
+    addmm_ = in_place(matmul.addmm)
     matmul = __matmul__ = matmul.matmul
 
     view = views.view
@@ -488,6 +512,8 @@ class Tensor:
     repeat_interleave = rearranging.repeat_interleave
     tril = rearranging.tril
     triu = rearranging.triu
+    tril_ = in_place(rearranging.tril)
+    triu_ = in_place(rearranging.triu)
     diagonal = rearranging.diagonal
     diag = rearranging.diag
 
@@ -547,11 +573,15 @@ class Tensor:
     cpu = shorthands.cpu
     cuda = shorthands.cuda
     type_as = shorthands.type_as
+    get_device = shorthands.get_device
+    ravel = shorthands.ravel
 
     nelement = numel
+    new = legacy.new
     type = legacy.type_of
     bool = shorthands.to_bool
     byte = shorthands.to_uint8
+    short = shorthands.to_int16
     int = shorthands.to_int32
     long = shorthands.to_int64
     float = shorthands.to_float32

@@ -1,5 +1,12 @@
 """Error messages keep PyTorch's key words, so that a search for one finds help for both libraries."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
 
 def advice(fix: str, chapter: int) -> str:
     """The line that follows a classic error: what to do, and where the course explains it."""
@@ -11,3 +18,27 @@ def refuse_unsupported(function: str, **given: object) -> None:
     for name, value in given.items():
         if value is not None and value is not False:
             raise NotImplementedError(f"edugrad's {function}() leaves out PyTorch's argument '{name}'")
+
+
+def leaves_out(**defaults: object) -> Callable[[F], F]:
+    """Let a function take these rare keywords of PyTorch's, and refuse any value but their default."""
+
+    def decorate(function: F) -> F:
+        @functools.wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            given = {name: kwargs.pop(name) for name in defaults.keys() & kwargs.keys()}
+            changed = {name: not _is_default(value, defaults[name]) for name, value in given.items()}
+            refuse_unsupported(function.__qualname__.removesuffix(".__init__"), **changed)
+            return function(*args, **kwargs)
+
+        own = inspect.signature(function)
+        extra = [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=d) for n, d in defaults.items()]
+        parameters = sorted([*own.parameters.values(), *extra], key=lambda each: each.kind)
+        vars(checked)["__signature__"] = own.replace(parameters=parameters)
+        return cast(F, checked)
+
+    return decorate
+
+
+def _is_default(value: object, default: object) -> bool:
+    return value is default or (isinstance(value, int | float | str) and value == default)

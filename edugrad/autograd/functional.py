@@ -56,8 +56,10 @@ def hessian(
     create_graph: bool = False,
     strict: bool = False,
     vectorize: bool = False,
+    outer_jacobian_strategy: str = "reverse-mode",
 ) -> Any:
     """The Jacobian of the gradient of a scalar function."""
+    refuse_unsupported("hessian", outer_jacobian_strategy=outer_jacobian_strategy != "reverse-mode")
 
     def scalar(*points: Tensor) -> Tensor:
         output = func(*points)

@@ -11,6 +11,7 @@ from edugrad import dtypes
 from edugrad._tensor import Tensor
 from edugrad.autograd.grad_mode import enable_grad
 from edugrad.autograd.passes import as_tuple, grad
+from edugrad.errors import leaves_out
 from edugrad.random import Generator
 
 
@@ -44,6 +45,17 @@ def analytical_jacobian(output: Tensor, x: Tensor) -> Tensor:
     return jacobian
 
 
+_RARE_CHECKS = {"nondet_tol": 0.0, "check_undefined_grad": True, "check_grad_dtypes": False}
+_RARE_CHECKS |= {"check_batched_grad": False, "fast_mode": False}
+
+
+@leaves_out(
+    **_RARE_CHECKS,
+    check_batched_forward_grad=False,
+    check_forward_ad=False,
+    check_backward_ad=True,
+    masked=None,
+)
 @enable_grad()
 def gradcheck(
     func: Callable[..., Any],
@@ -62,7 +74,7 @@ def gradcheck(
     if any(x.dtype is not dtypes.float64 for x in tracked.values()):
         warnings.warn(
             "An input is not a double precision tensor, so rounding will probably fail this check",
-            stacklevel=4,
+            stacklevel=5,
         )
     for number, output in enumerate(as_tuple(func(*inputs))):
         if not (isinstance(output, Tensor) and output.is_floating_point()):
@@ -80,8 +92,24 @@ def gradcheck(
     return True
 
 
+@leaves_out(
+    **_RARE_CHECKS,
+    gen_non_contig_grad_outputs=False,
+    check_fwd_over_rev=False,
+    check_rev_over_rev=True,
+    masked=False,
+)
 @enable_grad()
-def gradgradcheck(func: Callable[..., Any], inputs: Any, grad_outputs: Any = None, **tolerances: Any) -> bool:
+def gradgradcheck(
+    func: Callable[..., Any],
+    inputs: Any,
+    grad_outputs: Any = None,
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+) -> bool:
     """`gradcheck` of the backward pass, taken as a function of the inputs and of the incoming gradients."""
     inputs = as_tuple(inputs)
 
@@ -99,4 +127,5 @@ def gradgradcheck(func: Callable[..., Any], inputs: Any, grad_outputs: Any = Non
             y.new_zeros(y.shape).uniform_(-1, 1, generator=stream).requires_grad_()
             for y in differentiable_outputs(inputs)
         ]
-    return gradcheck(backward_pass, (*inputs, *as_tuple(grad_outputs)), **tolerances)
+    arguments = (*inputs, *as_tuple(grad_outputs))
+    return gradcheck(backward_pass, arguments, eps=eps, atol=atol, rtol=rtol, raise_exception=raise_exception)

@@ -21,9 +21,11 @@ def backward(
     grad_tensors: Tensor | Iterable[Tensor | None] | None = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
+    grad_variables: None = None,
     inputs: Tensor | Iterable[Tensor] | None = None,
 ) -> None:
     """Add the gradient of `tensors` to the `.grad` of every leaf behind them, or of `inputs` alone."""
+    refuse_unsupported("backward", grad_variables=grad_variables)
     capture = None
     if inputs is not None:
         wanted = as_tuple(inputs)

@@ -3,6 +3,11 @@
 enabled = True
 benchmark = False
 deterministic = False
+allow_tf32 = True
+
+
+def version() -> None:
+    return None
 
 
 def is_available() -> bool:

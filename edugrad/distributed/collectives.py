@@ -10,6 +10,7 @@ import numpy as np
 from edugrad._tensor import Tensor
 from edugrad.distributed.group import current
 from edugrad.distributed.world import World
+from edugrad.errors import leaves_out
 from edugrad.ops.creation import from_numpy
 
 Values = np.ndarray[Any, Any]
@@ -33,6 +34,7 @@ def all_reduce(
     write(tensor, values / world.size if op is ReduceOp.AVG else values)
 
 
+@leaves_out(group_src=None)
 def broadcast(tensor: Tensor, src: int, group: None = None, async_op: bool = False) -> None:
     """Give every rank the values that rank `src` has."""
     world, values = current(group, async_op), read(tensor)
@@ -59,12 +61,14 @@ def all_gather(tensor_list: list[Tensor], tensor: Tensor, group: None = None, as
         write(each, row)
 
 
+@leaves_out(timeout=None)
 def barrier(group: None = None, async_op: bool = False, device_ids: object = None) -> None:
     """Wait until every rank is here."""
     with current(group, async_op).meeting("barrier()"):
         pass
 
 
+@leaves_out(group_dst=None)
 def send(tensor: Tensor, dst: int, group: None = None, tag: int = 0) -> None:
     """Wait until rank `dst` calls `recv`, and hand it the values."""
     world, values = current(group), read(tensor)
@@ -74,6 +78,7 @@ def send(tensor: Tensor, dst: int, group: None = None, tag: int = 0) -> None:
         comm.Send(values, dst)
 
 
+@leaves_out(group_src=None)
 def recv(tensor: Tensor, src: int | None = None, group: None = None, tag: int = 0) -> int:
     """Fill `tensor` with what rank `src` sends, or any rank. Returns the sender."""
     world, values = current(group), read(tensor)

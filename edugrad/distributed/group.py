@@ -7,7 +7,7 @@ import sys
 from datetime import timedelta
 
 from edugrad.distributed.world import World, join
-from edugrad.errors import advice, refuse_unsupported
+from edugrad.errors import advice, leaves_out, refuse_unsupported
 
 BACKENDS = ("gloo", "nccl", "mpi", "ucc", "xccl")
 
@@ -15,6 +15,7 @@ _world: World | None = None
 _made_by_launch = False  # then a function that was written for PyTorch may initialise it again
 
 
+@leaves_out(group_name="", pg_options=None)
 def init_process_group(
     backend: str | None = None,
     init_method: str | None = None,
@@ -22,6 +23,7 @@ def init_process_group(
     world_size: int = -1,
     rank: int = -1,
     store: object = None,
+    *,
     device_id: object = None,
 ) -> None:
     """Join the other ranks. MPI finds them, so `init_method`, `store` and `device_id` are not needed."""

@@ -79,6 +79,9 @@ def fans(weight: Tensor) -> tuple[int, int]:
     return weight.shape[1] * window, weight.shape[0] * window
 
 
+_calculate_fan_in_and_fan_out = fans  # private in PyTorch, yet copied into many a custom layer
+
+
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """By how much to scale weights, to make up for what an activation does to the size of its input."""
     if nonlinearity == "leaky_relu":

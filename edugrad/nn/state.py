@@ -26,12 +26,22 @@ class IncompatibleKeys(NamedTuple):
 
 def named_state(module: Module, prefix: str = "") -> Iterator[tuple[str, Tensor]]:
     """Parameters, then persistent buffers, then the children's. A tied tensor comes under each name."""
+    refuse_custom_state(module)
     for name, tensor in (*module._parameters.items(), *module._buffers.items()):
         if tensor is not None and name not in module._non_persistent_buffers_set:
             yield prefix + name, tensor
     for name, child in module._modules.items():
         if child is not None:
             yield from named_state(child, f"{prefix}{name}.")
+
+
+def refuse_custom_state(module: Module) -> None:
+    """PyTorch would call these methods. Passing over them in silence would lose what they save."""
+    for name in ("get_extra_state", "_save_to_state_dict", "_load_from_state_dict"):
+        if hasattr(type(module), name):
+            raise NotImplementedError(
+                f"{type(module).__name__} defines {name}(), and edugrad leaves it out. Keep the state in a buffer"
+            )
 
 
 def state_dict(module: Module, *, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:

@@ -17,6 +17,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
+_LEFT_OUT = ("out", "out_dtype", "names")
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
 
 
@@ -39,8 +40,8 @@ def exported(function: Callable[P, R], takes_tensor: bool = True) -> Callable[P,
 
     @functools.wraps(function)
     def checked(*args: Any, **kwargs: Any) -> R:
-        if "out" in kwargs:
-            refuse_unsupported(function.__name__, out=kwargs.pop("out"))
+        if kwargs:
+            refuse_unsupported(function.__name__, **{name: kwargs.pop(name, None) for name in _LEFT_OUT})
         if takes_tensor and args:
             require_tensor(function.__name__, "input", args[0])
         return function(*args, **kwargs)

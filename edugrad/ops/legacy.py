@@ -27,6 +27,11 @@ def construct(arguments: tuple[Any, ...], dtype: dtypes.dtype) -> Tensor:
     )
 
 
+def new(input: Tensor, *arguments: Any) -> Tensor:
+    """The old constructor, with this tensor's dtype and device."""
+    return construct(arguments, input.dtype).to(input.device)
+
+
 class TensorType(type):
     """Calling one makes a plain Tensor, and `isinstance` asks about the dtype."""
 

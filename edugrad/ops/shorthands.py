@@ -127,6 +127,30 @@ def dim(input: Tensor) -> int:
     return input.ndim
 
 
+def numel(input: Tensor) -> int:
+    return input.numel()
+
+
+def detach(input: Tensor) -> Tensor:
+    return input.detach()
+
+
+def ravel(input: Tensor) -> Tensor:
+    return input.contiguous().view(-1)
+
+
+def nbytes(input: Tensor) -> int:
+    return input.numel() * input.element_size()
+
+
+def is_cpu(input: Tensor) -> bool:
+    return input.device.type == "cpu"
+
+
+def get_device(input: Tensor) -> int:
+    return -1 if input.device.index is None else input.device.index
+
+
 def element_size(input: Tensor) -> int:
     return input.dtype.itemsize
 
@@ -139,14 +163,19 @@ def is_cuda(input: Tensor) -> bool:
     return input.device.type == "cuda"
 
 
-def cpu(input: Tensor) -> Tensor:
-    return input.to("cpu")
+def cpu(input: Tensor, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to("cpu", memory_format=memory_format)
 
 
-def cuda(input: Tensor, device: backend.DeviceLike | None = None, non_blocking: bool = False) -> Tensor:
+def cuda(
+    input: Tensor,
+    device: backend.DeviceLike | None = None,
+    non_blocking: bool = False,
+    memory_format: formats.MemoryFormat = formats.preserve_format,
+) -> Tensor:
     if device is not None and backend.device(device).type != "cuda":
         raise RuntimeError(f"Invalid device, must be cuda device, but got {device}")
-    return input.to("cuda" if device is None else device)
+    return input.to("cuda" if device is None else device, memory_format=memory_format)
 
 
 def type_as(input: Tensor, other: Tensor) -> Tensor:
@@ -159,6 +188,10 @@ def to_bool(input: Tensor, *, memory_format: formats.MemoryFormat = formats.pres
 
 def to_uint8(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
     return input.to(dtypes.uint8, memory_format=memory_format)
+
+
+def to_int16(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    return input.to(dtypes.int16, memory_format=memory_format)
 
 
 def to_int32(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:

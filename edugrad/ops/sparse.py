@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from edugrad import backend, dtypes
 from edugrad.backend import Array, CooArray, DeviceLike, array_module
 from edugrad.dispatch import wrap
-from edugrad.errors import refuse_unsupported
+from edugrad.errors import leaves_out, refuse_unsupported
 from edugrad.ops import creation
 from edugrad.shapes import integers
 
@@ -28,6 +28,7 @@ def product(a: Array, b: Array) -> Array:
     return out
 
 
+@leaves_out(is_coalesced=None, pin_memory=False)
 def sparse_coo_tensor(
     indices: Any,
     values: Any,
@@ -63,6 +64,7 @@ def sparse_coo_tensor(
     return wrap(CooArray(indices._array, values._array, shape, coalesced=len(values) < 2))
 
 
+@leaves_out(layout=None, blocksize=None, dense_dim=None)
 def to_sparse(input: Tensor, sparse_dim: int | None = None) -> Tensor:
     refuse_unsupported("to_sparse", sparse_dim=sparse_dim not in (None, input.ndim))
     if input.is_sparse:
@@ -76,6 +78,7 @@ def to_sparse(input: Tensor, sparse_dim: int | None = None) -> Tensor:
     )
 
 
+@leaves_out(dtype=None, masked_grad=None)
 def to_dense(input: Tensor) -> Tensor:
     if not input.is_sparse:
         return input

@@ -11,7 +11,7 @@ from edugrad.autograd.graph import Node
 from edugrad.dispatch import call_split
 from edugrad.layout import Geometry
 from edugrad.ops import creation
-from edugrad.ops.arguments import numpy_keywords
+from edugrad.ops.arguments import numpy_keywords, require_tensor
 from edugrad.ops.joining import cat, stack
 from edugrad.ops.op import ViewOp
 from edugrad.shapes import Shape, integers, wrap_dim
@@ -57,13 +57,13 @@ def zeros_for_unused(node: Node, grads: Sequence[Tensor | None]) -> list[Tensor]
 
 
 @numpy_keywords
-def split(input: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+def split(input: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """Pieces of one size, of which the last may be short, or of the listed sizes."""
     length, dim = _length("split", input, dim), wrap_dim(dim, input.ndim)
-    sizes = integers(split_size_or_sections)
+    sizes = integers(split_size)
     if min(sizes, default=0) < 0:
-        raise RuntimeError(f"split expects its sizes to be non-negative, but got {split_size_or_sections}")
-    if isinstance(split_size_or_sections, tuple | list):
+        raise RuntimeError(f"split expects its sizes to be non-negative, but got {split_size}")
+    if isinstance(split_size, tuple | list):
         if sum(sizes) != length:
             raise RuntimeError(
                 f"split_with_sizes expects split_sizes to sum exactly to {length} "
@@ -77,6 +77,14 @@ def split(input: Tensor, split_size_or_sections: int | Sequence[int], dim: int =
         )
     sizes = tuple(min(size, length - start) for start in range(0, length, size or 1))
     return call_split(Split, input, dim=dim, sizes=sizes or (0,))
+
+
+def split_function(
+    tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """As a function, `split` has other names for its arguments than as a method."""
+    require_tensor("split", "tensor", tensor)
+    return split(tensor, split_size_or_sections, dim)
 
 
 @numpy_keywords

@@ -156,9 +156,10 @@ class AsStrided(ViewOp):
         return storage.as_strided(*source)
 
 
-def view(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
+def view(input: Tensor, *sizes: Any, size: Sequence[int] | None = None, dtype: None = None) -> Tensor:
     """A new shape over the same storage, or an error if the strides do not allow it."""
-    refuse_unsupported("view", dtype=bool(sizes) and isinstance(sizes[0], dtypes.dtype))
+    if dtype is not None or (sizes and isinstance(sizes[0], dtypes.dtype)):
+        refuse_unsupported("view", dtype=True)
     return call(View, input, shape=infer_shape(integers(sizes if size is None else size), input.numel()))
 
 

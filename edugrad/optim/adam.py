@@ -34,8 +34,9 @@ class Adam(Optimizer):
         for index, beta in enumerate(betas):
             if not 0 <= beta < 1:
                 raise ValueError(f"Invalid beta parameter at index {index}: {beta}. It must be in [0, 1)")
-        defaults = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "amsgrad": amsgrad}
-        defaults |= {"maximize": maximize, "foreach": foreach, "capturable": False, "differentiable": False}
+        defaults: Group = {"lr": lr, "betas": tuple(betas), "eps": eps, "weight_decay": weight_decay}
+        defaults |= {"amsgrad": amsgrad, "maximize": maximize, "foreach": foreach}
+        defaults |= {"capturable": False, "differentiable": False}
         super().__init__(
             params, {**defaults, "fused": fused, "decoupled_weight_decay": decoupled_weight_decay}
         )
@@ -68,8 +69,13 @@ class AdamW(Adam):
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
         amsgrad: bool = False,
-        **options: Any,
+        *,
+        maximize: bool = False,
+        foreach: bool | None = None,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
     ) -> None:
-        super().__init__(
-            params, lr, betas, eps, weight_decay, amsgrad, decoupled_weight_decay=True, **options
-        )
+        refuse_unsupported("AdamW", capturable=capturable, differentiable=differentiable)
+        flags: Group = {"maximize": maximize, "foreach": foreach, "fused": fused}
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, decoupled_weight_decay=True, **flags)

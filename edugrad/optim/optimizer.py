@@ -50,6 +50,8 @@ class Optimizer:
                     if parameter.grad is not None:
                         grad = -parameter.grad if group.get("maximize") else parameter.grad
                         self.update(parameter, grad, self.state[parameter], group)
+                        if not self.state[parameter]:  # plain SGD remembers nothing
+                            del self.state[parameter]
         return loss
 
     def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:

@@ -44,6 +44,11 @@ torch.randint(2**40, (2,)), torch.randint(-5, 2**28, (2,)), torch.randperm(1), t
 x.t().uniform_(), x.t().normal_(), x.t().bernoulli_(0.5), torch.bernoulli(x.clamp(0, 1)), torch.rand(1)
 torch.randn(19, dtype=torch.float64), torch.zeros(5, 4).t().normal_(1, 2), torch.normal(v, 2), torch.normal(v, v)
 torch.multinomial(x, 5, True), torch.multinomial(x + 1, 2), torch.multinomial(v.double(), 1), torch.rand(1)
+x.floor_(), x.square_(), x.eq_(1), x.tril_(), i.cumsum_(1), b.logical_not_(), x.new(2, 1).shape, i.new([1.5]), x.t().ravel(), x.short(), x.nbytes
+y = w * 1 ;; y.square_().reciprocal_().sum().backward() ;; w.grad
+torch.split(x, split_size_or_sections=2, dim=1), x.split(split_size=1), torch.numel(input=x), x.get_device()
+o = torch.optim.SGD([w], 0.1) ;; w.sum().backward() ;; o.step() ;; len(o.state), len(nn.Sequential(nn.ReLU()) * 3)
+nn.BatchNorm1d(1).type(torch.float64).state_dict(), nn.init._calculate_fan_in_and_fan_out(x), nn.modules.utils._pair(3)
 """  # noqa: E501
 DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64"]
 

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import edugrad
+from edugrad.compat.left_out import note
 
 
 class Alias:
@@ -29,11 +30,22 @@ class Alias:
         sys.modules[module.__name__] = importlib.import_module(_ours(module.__name__))
 
 
+class LeftOut:
+    """The last import hook. `from torch.nn import Conv3d` ends here too, and would not say why it failed."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        package, *place, last = name.split(".") if "." in name else ("", name)
+        asked_to_import = sys._getframe(2).f_code.co_name != "find_spec"  # not a mere probe by importlib.util
+        if package in ("torch", "edugrad") and asked_to_import and (why := note(".".join(place), last)):
+            raise ModuleNotFoundError(f"cannot import {last!r}{why}")
+
+
 def _ours(name: str) -> str:
     return edugrad.__name__ + name.removeprefix("torch")
 
 
 sys.meta_path.insert(0, Alias())
+sys.meta_path.append(LeftOut())
 for _name, _module in list(sys.modules.items()):
     if _name.partition(".")[0] == "edugrad":
         sys.modules["torch" + _name.removeprefix("edugrad")] = _module

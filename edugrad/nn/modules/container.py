@@ -95,6 +95,14 @@ class Sequential(_Listed):
             input = module(input)
         return input
 
+    def __mul__(self, times: int) -> Sequential:
+        """The same layers again, and so the same weights."""
+        if operator.index(times) <= 0:
+            raise ValueError(f"Non-positive multiplication factor {times} for Sequential")
+        return Sequential(*list(self) * times)
+
+    __rmul__ = __mul__
+
     def _slice(self, items: list[tuple[str, Module]]) -> Module:
         return Sequential(OrderedDict(items))
 

@@ -276,6 +276,7 @@ class Module:
 
     cpu = shorthands.cpu
     cuda = shorthands.cuda
+    type = shorthands.to_type
     double = shorthands.to_float64
     float = shorthands.to_float32
 

@@ -31,6 +31,11 @@ def to_float32(module: AnyModule) -> AnyModule:
     return module.to(dtypes.float32)
 
 
+def to_type(module: AnyModule, dst_type: Any) -> AnyModule:
+    """Unlike `to`, this casts integer buffers too."""
+    return module._apply(lambda tensor: tensor.type(dst_type))
+
+
 def get_parameter(module: Module, target: str) -> Parameter:
     return _get_entry(module, "_parameters", target)
 

@@ -11,7 +11,7 @@ from edugrad._tensor import Tensor
 from edugrad.autograd.engine import count_dependencies
 from edugrad.autograd.grad_mode import is_grad_enabled, no_grad
 from edugrad.autograd.graph import AccumulateGrad, gradient_edge
-from edugrad.errors import advice, refuse_unsupported
+from edugrad.errors import advice, leaves_out, refuse_unsupported
 from edugrad.nn.modules.module import Module
 from edugrad.ops.arguments import tensors_in
 from edugrad.ops.creation import tensor
@@ -23,13 +23,26 @@ Bucket = list[Tensor]
 class DistributedDataParallel(Module):
     """After `backward()`, every rank's `.grad` holds the mean of the ranks' gradients."""
 
+    @leaves_out(
+        dim=0,
+        init_sync=True,
+        check_reduction=False,
+        delay_all_reduce_named_params=None,
+        param_to_hook_all_reduce=None,
+        mixed_precision=None,
+        device_mesh=None,
+        skip_all_reduce_unused_params=False,
+        bucket_cap_mb_list=None,
+        batched_grad_copy=False,
+        forward_sync_buffers=None,
+    )
     def __init__(
         self,
         module: Module,
         device_ids: Sequence[Any] | None = None,
         output_device: Any = None,
         *,
-        broadcast_buffers: bool = True,
+        broadcast_buffers: bool | None = None,
         process_group: None = None,
         bucket_cap_mb: float | None = None,
         find_unused_parameters: bool = False,
@@ -44,6 +57,7 @@ class DistributedDataParallel(Module):
                 "DistributedDataParallel is not needed when a module doesn't have any parameter "
                 "that requires a gradient."
             )
+        broadcast_buffers = broadcast_buffers is None or broadcast_buffers
         self.module, self.device_ids, self.device = module, device_ids, trained[0].device
         self.broadcast_buffers, self.find_unused_parameters = broadcast_buffers, find_unused_parameters
         self.bucket_bytes_cap = int((25 if bucket_cap_mb is None else bucket_cap_mb) * 2**20)

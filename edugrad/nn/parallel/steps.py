@@ -54,9 +54,12 @@ def gather(outputs: Sequence[Any], target_device: DeviceLike, dim: int = 0) -> A
     return like(first, [gather(parts, target_device, dim) for parts in zip(*outputs)])
 
 
-def replicate(network: Module, devices: Devices) -> list[Module]:
+def replicate(network: Module, devices: Devices, detach: bool = False) -> list[Module]:
     """A stand-in for the network on each device. Gradients flow from its weights to the network's."""
-    copies = {id(weight): Broadcast.apply(weight, devices) for weight in network.parameters()}
+    copies = {
+        id(weight): Broadcast.apply(weight.detach() if detach else weight, devices)
+        for weight in network.parameters()
+    }
     with no_grad():
         copies |= {id(buffer): tuple(buffer.to(where) for where in devices) for buffer in network.buffers()}
     return [

@@ -1,0 +1,32 @@
+"""The rarer in-place operators. Each computes out of place, and copies the result back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from edugrad import dtypes
+from edugrad.modes import modes
+
+if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+
+
+def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """From `floor`, make `floor_`."""
+
+    def overwrite(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        # The gradient may need the old values, which are about to go.
+        result = function(input.clone() if modes.grad_enabled else input, *args, **kwargs)
+        if result.shape != input.shape:
+            raise RuntimeError(
+                f"output with shape {list(input.shape)} doesn't match the broadcast shape {list(result.shape)}"
+            )
+        if not dtypes.can_cast(result.dtype, input.dtype):
+            raise RuntimeError(
+                f"result type {result.dtype.title} can't be cast to the desired output type {input.dtype.title}"
+            )
+        return input.copy_(result)
+
+    overwrite.__name__ = overwrite.__qualname__ = f"{function.__name__}_"
+    return overwrite
