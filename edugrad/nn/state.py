@@ -40,7 +40,7 @@ def refuse_custom_state(module: Module) -> None:
     for name in ("get_extra_state", "_save_to_state_dict", "_load_from_state_dict"):
         if hasattr(type(module), name):
             raise NotImplementedError(
-                f"{type(module).__name__} defines {name}(), and edugrad leaves it out. Keep the state in a buffer"
+                f"{type(module).__name__} defines {name}(), and edugrad leaves it out: use a buffer"
             )
 
 

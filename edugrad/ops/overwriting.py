@@ -20,11 +20,13 @@ def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         result = function(input.clone() if modes.grad_enabled else input, *args, **kwargs)
         if result.shape != input.shape:
             raise RuntimeError(
-                f"output with shape {list(input.shape)} doesn't match the broadcast shape {list(result.shape)}"
+                f"output with shape {list(input.shape)} "
+                f"doesn't match the broadcast shape {list(result.shape)}"
             )
         if not dtypes.can_cast(result.dtype, input.dtype):
             raise RuntimeError(
-                f"result type {result.dtype.title} can't be cast to the desired output type {input.dtype.title}"
+                f"result type {result.dtype.title} "
+                f"can't be cast to the desired output type {input.dtype.title}"
             )
         return input.copy_(result)
 

@@ -64,8 +64,15 @@ def sparse_coo_tensor(
     return wrap(CooArray(indices._array, values._array, shape, coalesced=len(values) < 2))
 
 
-@leaves_out(layout=None, blocksize=None, dense_dim=None)
-def to_sparse(input: Tensor, sparse_dim: int | None = None) -> Tensor:
+def to_sparse(
+    input: Tensor,
+    sparse_dim: int | None = None,
+    *,
+    layout: None = None,
+    blocksize: None = None,
+    dense_dim: None = None,
+) -> Tensor:
+    refuse_unsupported("to_sparse", layout=layout, blocksize=blocksize, dense_dim=dense_dim)
     refuse_unsupported("to_sparse", sparse_dim=sparse_dim not in (None, input.ndim))
     if input.is_sparse:
         return input
@@ -78,8 +85,8 @@ def to_sparse(input: Tensor, sparse_dim: int | None = None) -> Tensor:
     )
 
 
-@leaves_out(dtype=None, masked_grad=None)
-def to_dense(input: Tensor) -> Tensor:
+def to_dense(input: Tensor, dtype: None = None, *, masked_grad: None = None) -> Tensor:
+    refuse_unsupported("to_dense", dtype=dtype, masked_grad=masked_grad)
     if not input.is_sparse:
         return input
     coo = input._array
