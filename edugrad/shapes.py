@@ -29,7 +29,7 @@ class Size(Shape):
         return Size(tuple.__add__(self, other))
 
     def __radd__(self, other: Shape) -> Size:
-        return Size((*other, *self))
+        return Size((*other, *self)) if isinstance(other, tuple) else NotImplemented
 
     def __mul__(self, count: Any) -> Size:
         return Size(tuple.__mul__(self, count))

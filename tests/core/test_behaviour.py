@@ -49,6 +49,7 @@ y = w * 1 ;; y.square_().reciprocal_().sum().backward() ;; w.grad
 torch.split(x, split_size_or_sections=2, dim=1), x.split(split_size=1), torch.numel(input=x), x.get_device()
 o = torch.optim.SGD([w], 0.1) ;; w.sum().backward() ;; o.step() ;; len(o.state), len(nn.Sequential(nn.ReLU()) * 3)
 nn.BatchNorm1d(1).type(torch.float64).state_dict(), nn.init._calculate_fan_in_and_fan_out(x), nn.modules.utils._pair(3)
+shape = [1] ;; shape += x.shape ;; shape.append(3) ;; shape
 """  # noqa: E501
 DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64"]
 
