@@ -1,6 +1,7 @@
 """Checkpoints: a safetensors file, with everything that is not a tensor described in its metadata as JSON.
 
 Nothing in the file is code, so loading one cannot run any. docs/checkpoints.md describes the format.
+Files from `torch.save` are read by `torch_files`.
 """
 
 from __future__ import annotations
@@ -14,9 +15,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, torch_files
 from edugrad._tensor import Tensor
-from edugrad.errors import advice
+from edugrad.errors import advice, refuse_unsupported
 from edugrad.files import write_atomically
 from edugrad.nn import Parameter
 from edugrad.ops.creation import from_numpy
@@ -30,10 +31,22 @@ _SEQUENCES: dict[str, Any] = {"Size": Size, "tuple": tuple, "list": list, "set":
 _MAPPINGS: dict[str, Any] = {"OrderedDict": OrderedDict, "dict": dict}
 
 
-def save(obj: Any, f: File) -> None:
+def save(
+    obj: Any,
+    f: File,
+    pickle_module: Any = None,
+    pickle_protocol: int = 2,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
     """Save tensors, numbers and strings, in any nest of dicts, lists and tuples."""
     from safetensors.numpy import save as encode
 
+    refuse_unsupported(
+        "save",
+        pickle_module=pickle_module,
+        pickle_protocol=pickle_protocol != 2,
+        _use_new_zipfile_serialization=not _use_new_zipfile_serialization,
+    )
     arrays: Arrays = {}
     structure = describe(obj, "", arrays)
     # Other libraries look at "format" to learn whose conventions the tensors follow.
@@ -100,12 +113,22 @@ def _describe_array(value: Tensor | np.ndarray[Any, Any], path: str, arrays: Arr
     return {kind: {"name": name, "device": str(value.device), "requires_grad": value.requires_grad}}
 
 
-def load(f: File, map_location: Any = None, *, weights_only: bool | None = None) -> Any:
-    """Read what `save` wrote, or any safetensors file as a dict of tensors. It is always weights-only."""
+def load(
+    f: File,
+    map_location: Any = None,
+    pickle_module: Any = None,
+    *,
+    weights_only: bool | None = None,
+    mmap: bool | None = None,
+) -> Any:
+    """Read what `save` or `torch.save` wrote, or any safetensors file. It is always weights-only."""
+    refuse_unsupported("load", pickle_module=pickle_module, mmap=mmap)
     named = isinstance(f, str | os.PathLike)
     source = os.fspath(f) if isinstance(f, str | os.PathLike) else getattr(f, "name", "the stream")
     content = Path(source).read_bytes() if named else f.read()  # type: ignore[union-attr]
     try:
+        if torch_files.recognises(content):
+            return torch_files.read(content, lambda array, saved_on: _tensor(array, saved_on, map_location))
         arrays, metadata = _decode(content)
         version = metadata.get("edugrad.version")
         if version is None:
@@ -118,8 +141,8 @@ def load(f: File, map_location: Any = None, *, weights_only: bool | None = None)
             return rebuild(json.loads(metadata["edugrad.structure"]), arrays, map_location)
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             raise ValueError(f"the description of its contents is damaged ({error!r})") from None
-    except ValueError as error:
-        raise RuntimeError(f"Cannot load {source}: {error}.") from None
+    except (ValueError, RuntimeError) as error:
+        raise RuntimeError(f"Cannot load {source}: {str(error).removesuffix('.')}.") from None
 
 
 def _decode(content: bytes) -> tuple[Arrays, dict[str, str]]:
@@ -141,14 +164,11 @@ def _decode(content: bytes) -> tuple[Arrays, dict[str, str]]:
 
 
 def _what_else(content: bytes) -> str:
-    if content.startswith((b"PK\x03\x04", b"\x80")) and len(content) > 8:
-        return (
-            "it is a zip archive or a pickle, as torch.save writes, and not a safetensors file. "
-            "In PyTorch, write the state dict with safetensors.torch.save_file"
-        )
-    if len(content) <= 8:
+    if content.startswith(b"\x80") and len(content) > 14:
+        return "it is a pickle that torch.save did not write"
+    if len(content) <= 14:
         return f"it is cut short, at {len(content)} bytes" if content else "it is empty"
-    return f"it is not a safetensors file: it begins with {content[:16]!r}"
+    return f"it is not a safetensors file or one from torch.save: it begins with {content[:16]!r}"
 
 
 def rebuild(described: Any, arrays: Arrays, map_location: Any) -> Any:
@@ -182,8 +202,10 @@ def _tensor(array: np.ndarray[Any, Any], saved_on: str, map_location: Any) -> Te
         moved = map_location(tensor, saved_on)
         return tensor.to(saved_on) if moved is None else moved
     where = map_location.get(saved_on) if isinstance(map_location, Mapping) else map_location
-    if where is None and saved_on.startswith("cuda") and not backend.cuda.device_count():
+    kind = saved_on.partition(":")[0]
+    if where is None and kind not in ("cpu", "sim") and not (kind == "cuda" and backend.cuda.device_count()):
         raise RuntimeError(
-            "Attempting to deserialize object on a CUDA device, but there is none. Pass map_location='cpu'"
+            f"Attempting to deserialize object on a {kind.upper()} device, but there is none. "
+            "Pass map_location='cpu'"
         )
     return tensor.to(saved_on if where is None else where)
