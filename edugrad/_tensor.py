@@ -200,7 +200,7 @@ class Tensor:
                 f"and this is {self.dtype}." + advice("Write 1.0 for 1, or call float() first.", 4)
             )
         if wanted and self.is_sparse:
-            raise NotImplementedError("edugrad's sparse tensors cannot require grad")
+            raise NotImplementedError("edugrad's sparse leaves cannot require grad")
         if wanted and self._counter.inference and not modes.inference:
             raise RuntimeError(
                 "Setting requires_grad=True on inference tensor outside InferenceMode is not allowed."

@@ -53,6 +53,8 @@ def as_array(result: Array, order: str) -> Array:
     """A kernel's result in the given memory order, and an array even where NumPy returned a scalar."""
     if isinstance(result, _ON_HOST):
         return np.asarray(result, order=order)  # type: ignore[call-overload]
+    if isinstance(result, CooArray):
+        return result
     with selected(device_of(result)):  # or asarray would fetch it to the current device
         return array_module(result).asarray(result, order=order)
 

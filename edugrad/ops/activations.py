@@ -90,3 +90,17 @@ class Embedding(Op):
         if padding_idx is not None:
             to_table[padding_idx] = 0
         return to_table
+
+
+class ScaleGradient(Op):
+    """Leaves values as they are, for an embedding's `scale_grad_by_freq`."""
+
+    differentiable_inputs = 1
+
+    @staticmethod
+    def forward(a: Array, scale: Array) -> Array:
+        return a.copy()
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        return grad * node.saved_inputs[1]

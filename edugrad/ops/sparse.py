@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from edugrad import backend, dtypes
+from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array, CooArray, DeviceLike, array_module
-from edugrad.dispatch import wrap
+from edugrad.dispatch import call, wrap
 from edugrad.errors import leaves_out, refuse_unsupported
+from edugrad.modes import modes
 from edugrad.ops import creation
+from edugrad.ops.op import Op
 from edugrad.shapes import integers
 
 if TYPE_CHECKING:
@@ -64,6 +67,41 @@ def sparse_coo_tensor(
     return wrap(CooArray(indices._array, values._array, shape, coalesced=len(values) < 2))
 
 
+class ToSparse(Op):
+    node_name = "ToSparseBackward1"
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        xp = array_module(a)
+        stored = xp.nonzero(a)
+        return CooArray(xp.stack(stored), a[stored], a.shape, coalesced=True)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        return grad.to_dense()
+
+
+class ToDense(Op):
+    needs = ((0,),)
+
+    @classmethod
+    def sparse_forward(cls, *arrays: Array, **options: Any) -> Array:
+        (coo,) = arrays
+        dense = array_module(coo.values).zeros(coo.shape, coo.dtype)
+        backend.add_at(dense, tuple(coo.indices), coo.values)
+        return dense
+
+    forward = sparse_forward
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        """Only the stored elements are inputs. Their gradient travels as a dense tensor."""
+        stored = tuple(wrap(node.saved_inputs[0]._array.indices))
+        masked = grad.new_zeros(grad.shape)
+        masked[stored] = grad[stored]
+        return masked
+
+
 def to_sparse(
     input: Tensor,
     sparse_dim: int | None = None,
@@ -76,30 +114,22 @@ def to_sparse(
     refuse_unsupported("to_sparse", sparse_dim=sparse_dim not in (None, input.ndim))
     if input.is_sparse:
         return input
-    if input.requires_grad or input.ndim == 0:
-        raise NotImplementedError(
-            "edugrad's sparse tensors need a dimension and cannot require grad: detach() first"
-        )
-    return wrap(
-        CooArray(input.nonzero().t().contiguous()._array, input[input != 0]._array, tuple(input.shape), True)
-    )
+    if input.ndim == 0:
+        raise NotImplementedError("edugrad's sparse tensors need at least one dimension")
+    return call(ToSparse, input)
 
 
 def to_dense(input: Tensor, dtype: None = None, *, masked_grad: None = None) -> Tensor:
     refuse_unsupported("to_dense", dtype=dtype, masked_grad=masked_grad)
-    if not input.is_sparse:
-        return input
-    coo = input._array
-    xp = array_module(coo.values)
-    with backend.selected(input.device):
-        dense = xp.zeros(coo.shape, coo.dtype)
-        backend.add_at(dense, tuple(coo.indices), coo.values)
-    return wrap(dense)
+    return call(ToDense, input) if input.is_sparse else input
 
 
 def coalesce(input: Tensor) -> Tensor:
     """Sort the coordinates, and add up the values of those that repeat."""
     coo = _stored(input, "coalesce", coalesced=False)
+    if coo.coalesced:
+        return input
+    _refuse_history("coalesce", input)
     xp = array_module(coo.values)
     with backend.selected(input.device):
         slots, positions = xp.unique(xp.ravel_multi_index(tuple(coo.indices), coo.shape), return_inverse=True)
@@ -117,7 +147,14 @@ def indices(input: Tensor) -> Tensor:
 
 
 def values(input: Tensor) -> Tensor:
-    return wrap(_stored(input, "values", coalesced=True).values, input._counter)
+    coo = _stored(input, "values", coalesced=True)
+    _refuse_history("values", input)
+    return wrap(coo.values, input._counter)
+
+
+def _refuse_history(what: str, input: Tensor) -> None:
+    if input.requires_grad and modes.grad_enabled:
+        raise NotImplementedError(f"edugrad has no gradient for {what}() of a sparse tensor: detach() first")
 
 
 def _stored(input: Tensor, what: str, coalesced: bool) -> CooArray:

@@ -36,6 +36,8 @@ a, c = copy.deepcopy((x, x[1])) ;; c += 1 ;; a, x, c.storage_offset()
 x.unsqueeze_(0).shape, x.squeeze_().t_().stride(), x.type(), i.type(torch.FloatTensor), isinstance(i, torch.LongTensor)
 x.to_sparse(), x.to_sparse() @ w.t(), x.t() @ x.to_sparse(), x.to_sparse().t().to_dense(), x.to_sparse().layout
 (x.to_sparse() @ w.t()).sum().backward() ;; w.grad
+u = x.requires_grad_() ;; y = u.to_sparse() ;; (y.to_dense() * w).sum().backward() ;; u.grad, y.grad_fn.name(), y.to_dense()
+u = x.requires_grad_() ;; (u.to_sparse() @ w.t()).sum().backward() ;; u.grad, w.grad
 c = torch.sparse_coo_tensor([[1, 0, 1], [1, 1, 1]], [1, 2, 3]) ;; c, c.coalesce(), c.to_dense(), e.to_sparse()
 (w * w).grad_fn._saved_self, w.exp().grad_fn._saved_result, (1,) + x.shape, x.shape * 2, torch.broadcast_tensors(x, v)
 torch.finfo(torch.float32), torch.iinfo(torch.int8), torch.device("cuda", 1), x.device

@@ -1,16 +1,13 @@
 """Hold every array call that edugrad makes, and the simulator, to the installed CuPy. No GPU is used."""
 
 import ast
-import contextlib
 import inspect
-import itertools
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from core import test_pytorch_samples as operators
+import replay
 from nn import test_layers as layers
 from nn import test_training as training
 from snippets import table
@@ -66,14 +63,8 @@ def test_every_call_made_while_operators_layers_and_optimizers_run(monkeypatch):
         return launch(name, function, args, kwargs)
 
     monkeypatch.setattr(sim, "launch", record)
-    torch.manual_seed(0)
-    for op in operators.OPS:
-        if op.supports_dtype(torch.float32, "cpu"):
-            tracked = op.supports_autograd and op.name not in operators.NO_GRADIENT
-            samples = op.sample_inputs_func(op, "cpu", torch.float32, tracked)
-            for sample in itertools.islice(samples, 40):
-                with contextlib.suppress(NotImplementedError):
-                    operators.replay(op, sample, "sim")
+    for name in replay.SUBJECTS:
+        replay.replay(name, "sim", limit=40)
     for line in table(layers.LAYERS):
         layers.test_layer(line, "sim")
     for source in table(training.OPTIMIZERS):

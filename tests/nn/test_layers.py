@@ -35,6 +35,8 @@ nn.Sequential(nn.Identity(), nn.Tanh(), nn.Sigmoid(), nn.Softmax(0), nn.LogSoftm
 """
 
 PROGRAMS = """
+m = nn.Embedding(4, 3, max_norm=1.0, norm_type=1.0, scale_grad_by_freq=True) ;; y = m(T([[2, 0, 2]])) ;; y.sum().backward() ;; m, y.data, m.weight, m.weight.grad
+m = nn.ConvTranspose2d(1, 1, 3, 2, 1) ;; m(x[None], output_size=(4, 5)).data, m(x[None, None], [1, 1, 3, 6]).shape
 m = nn.Embedding(5, 3, padding_idx=-1) ;; m(T([[4, 0, 0]])).sum().backward() ;; m, m.weight, m.weight.grad
 nn.ParameterList([v, nn.Parameter(x)]), nn.ModuleList([nn.ReLU()] * 2 + [nn.Tanh()]), nn.ModuleDict(), nn.ModuleList()
 m = nn.Sequential(nn.ReLU(), nn.Tanh(), nn.Sigmoid()) ;; del m[0] ;; m.insert(1, nn.GELU()) ;; m + m[1:], m.pop(-1)

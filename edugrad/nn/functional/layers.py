@@ -40,7 +40,7 @@ def embedding(
     sparse: bool = False,
 ) -> Tensor:
     """Row `i` of the weight for each `i` of the input. The row `padding_idx` gets no gradient."""
-    refuse_unsupported("embedding", max_norm=max_norm, scale_grad_by_freq=scale_grad_by_freq, sparse=sparse)
+    refuse_unsupported("embedding", sparse=sparse)
     require_tensor("embedding", "indices", input)
     if weight.ndim != 2:
         raise RuntimeError(f"'weight' must be 2-D, but its shape is {list(weight.shape)}")
@@ -59,7 +59,23 @@ def embedding(
             f"index out of range in self: the indices run from {lowest} to {highest}, "
             f"and the table has {len(weight)} rows"
         )
-    return call(activations.Embedding, weight, input, padding_idx=padding_idx)
+    if max_norm is not None:
+        _limit_rows(weight.detach(), input.flatten(), max_norm, norm_type)
+    rows = call(activations.Embedding, weight, input, padding_idx=padding_idx)
+    return _shared_between_repeats(rows, input, len(weight)) if scale_grad_by_freq else rows
+
+
+def _limit_rows(table: Tensor, used: Tensor, max_norm: float, norm_type: float) -> None:
+    """Shrink, in the table itself, each used row that is longer than `max_norm`."""
+    rows = table[used]
+    lengths = rows.norm(norm_type, dim=1, keepdim=True)
+    table[used] = rows.where(lengths <= max_norm, rows * (max_norm / (lengths + 1e-7)))
+
+
+def _shared_between_repeats(rows: Tensor, ids: Tensor, table_length: int) -> Tensor:
+    """The same values, with each row's gradient divided by the number of times that its id occurs."""
+    counts = rows.new_zeros(table_length).index_add_(0, ids.flatten(), rows.new_ones(ids.numel()))
+    return call(activations.ScaleGradient, rows, 1 / counts[ids].unsqueeze(-1))
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:

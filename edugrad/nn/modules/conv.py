@@ -8,7 +8,6 @@ from typing import Any
 from edugrad import dtypes
 from edugrad._tensor import Tensor
 from edugrad.backend import DeviceLike
-from edugrad.errors import refuse_unsupported
 from edugrad.nn import functional as F
 from edugrad.nn import init
 from edugrad.nn.functional.convolution import Sizes
@@ -142,15 +141,33 @@ class ConvTranspose2d(_ConvNd):
         self.output_padding = self._each_dim(output_padding)
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        refuse_unsupported("ConvTranspose2d", output_size=output_size)
         padding = integers(self.padding)
+        extra = self.output_padding if output_size is None else self._padding_to_reach(input, output_size)
         return F.conv_transpose2d(
             input,
             self.weight,
             self.bias,
             self.stride,
             padding,
-            self.output_padding,
+            extra,
             self.groups,
             self.dilation,
         )
+
+    def _padding_to_reach(self, input: Tensor, output_size: Sequence[int]) -> Shape:
+        """A strided convolution maps several sizes to one, so its transpose can be asked for any of them."""
+        if len(output_size) not in (self.rank, input.ndim):
+            raise ValueError(
+                f"output_size must have {self.rank} or {input.ndim} elements, but got {list(output_size)}"
+            )
+        wanted = integers(output_size)[-self.rank :]
+        sides = zip(
+            input.shape[-self.rank :], self.stride, integers(self.padding), self.dilation, self.kernel_size
+        )
+        least = [(n - 1) * step - 2 * pad + gap * (k - 1) + 1 for n, step, pad, gap, k in sides]
+        most = [size + step - 1 for size, step in zip(least, self.stride)]
+        if not all(low <= size <= high for low, size, high in zip(least, wanted, most)):
+            raise ValueError(
+                f"requested an output size of {list(wanted)}, but valid sizes range from {least} to {most}"
+            )
+        return tuple(size - low for size, low in zip(wanted, least))
