@@ -29,6 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fashion_mnist", type=Path, help="a folder with the four idx files of the whole set")
     parser.add_argument("photos", type=Path, help="the folder skimage/data of an installed scikit-image")
+    parser.add_argument("text", type=Path, help="the file us-constitution.gz of Debian's package miscfiles")
     args = parser.parse_args()
     for split, count in PER_CLASS.items():
         images, labels = read_split(args.fashion_mnist, split)
@@ -38,6 +39,7 @@ def main() -> None:
             path.write_bytes(gzip.compress(idx(values[chosen]), mtime=0))
     for name, original in PHOTOS.items():
         shutil.copyfile(args.photos / original, SHIPPED / name)
+    (SHIPPED / "us-constitution.txt").write_bytes(gzip.decompress(args.text.read_bytes()))
 
 
 if __name__ == "__main__":

@@ -10,9 +10,11 @@ from typing import Any
 from edugrad._install import reset
 from edugrad.course import display
 from edugrad.course.answers import hint, use_mine
-from edugrad.course.datasets import fashion_mnist, photo
+from edugrad.course.calls import count_calls
+from edugrad.course.datasets import constitution, fashion_mnist, photo
 from edugrad.course.imagenet import imagenet_input, top_classes
 from edugrad.course.measure import best_time, facts, machine, timed_output, timings
+from edugrad.course.programs import load, source
 from edugrad.course.progress_bar import progress
 from edugrad.course.resnet import resnet18
 from edugrad.course.snippets import describe
@@ -20,10 +22,13 @@ from edugrad.course.syllabus import map
 
 __all__ = [
     "best_time",
+    "constitution",
+    "count_calls",
     "facts",
     "fashion_mnist",
     "hint",
     "imagenet_input",
+    "load",
     "machine",
     "map",
     "photo",
@@ -31,6 +36,7 @@ __all__ = [
     "raises",
     "reset",
     "resnet18",
+    "source",
     "timed_output",
     "timings",
     "top_classes",

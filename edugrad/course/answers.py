@@ -5,10 +5,13 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from edugrad import threads
 from edugrad._install import install
-from edugrad.course import display, exercises, store
+from edugrad.course import display, exercises, passes, store
 from edugrad.course.exercise import Build
 from edugrad.course.grader import grade
+
+MOST_CHECKS_AT_ONCE = 4  # each may take 2 GiB
 
 
 def submit(name: str, answer: str) -> display.Panel:
@@ -25,6 +28,7 @@ def submit(name: str, answer: str) -> display.Panel:
             footer.append(f"The answer could not be saved: {error}")
         else:
             if verdict.passed and isinstance(exercise, Build):
+                passes.remember(passes.fingerprints([(exercise, answer)]))
                 footer.append("Saved. `course.use_mine()` makes edugrad run on your code.")
     return verdict.panel(" ".join(footer))
 
@@ -51,11 +55,10 @@ def use_mine() -> None:
                 saved += [] if answer is None else [(exercise, answer)]
                 news += damage
 
-    with ThreadPoolExecutor(2) as pool:  # check again: the file or the course may have changed
-        verdicts = list(pool.map(lambda pair: grade(*pair), saved))
+    failing = _no_longer_passing(saved)
     mine = []
-    for (exercise, answer), verdict in zip(saved, verdicts):
-        if verdict.passed:
+    for exercise, answer in saved:
+        if exercise.name not in failing:
             install(exercise.module, answer)
             mine += [f"`{name}`" for name in exercise.names.split()]
         else:
@@ -65,3 +68,15 @@ def use_mine() -> None:
     else:
         summary = "No definition of yours has passed yet, so edugrad runs on its own."
     display.show(display.note("\n".join([summary, *news]), display.GREEN if mine else display.GREY))
+
+
+def _no_longer_passing(saved: list[tuple[Build, str]]) -> set[str]:
+    """Check an answer again if its file, or the course, has changed since it passed."""
+    now, then = passes.fingerprints(saved), passes.recall()
+    changed = [
+        (exercise, answer) for exercise, answer in saved if now[exercise.name] != then.get(exercise.name)
+    ]
+    with ThreadPoolExecutor(min(threads.usable_cores(), MOST_CHECKS_AT_ONCE)) as pool:
+        passed = dict(pool.map(lambda pair: (pair[0].name, grade(*pair).passed), changed))
+    passes.remember({name: now[name] for name in passed if passed[name]})
+    return {name for name in passed if not passed[name]}

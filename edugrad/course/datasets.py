@@ -1,4 +1,4 @@
-"""The course's real data: Fashion-MNIST and two photographs. docs/data.md gives sources and licences."""
+"""The course's real data: Fashion-MNIST, two photographs and a text. docs/data.md gives their sources."""
 
 from __future__ import annotations
 
@@ -56,6 +56,11 @@ def photo(name: str) -> Tensor:
     if name not in PHOTOS:
         raise ValueError(f"there is no photo called {name!r}: choose {' or '.join(map(repr, PHOTOS))}")
     return edugrad.from_numpy(imread(SHIPPED / f"{name}.png").transpose(2, 0, 1).copy())
+
+
+def constitution() -> str:
+    """The Constitution of the United States, with its amendments: 45,000 characters of ASCII."""
+    return (SHIPPED / "us-constitution.txt").read_text(encoding="ascii")
 
 
 def read_split(folder: Path, split: str) -> tuple[Bytes, Bytes]:

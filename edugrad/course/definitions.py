@@ -18,7 +18,11 @@ def package_text(module: str, names: Iterable[str]) -> str:
     spec = importlib.util.find_spec(module)
     if spec is None or spec.origin is None:
         raise LookupError(f"there is no module {module}")
-    text = Path(spec.origin).read_text(encoding="utf-8")
+    return pick(Path(spec.origin).read_text(encoding="utf-8"), names, module)
+
+
+def pick(text: str, names: Iterable[str], module: str) -> str:
+    """The same, from a text. `module` is what an error calls it."""
     lines, body = text.split("\n"), ast.parse(text).body
 
     wanted: dict[str, list[str]] = {}

@@ -1,5 +1,6 @@
 """Pictures of the running framework. Each call returns a `Picture`, which displays itself in a notebook."""
 
+from edugrad.viz.attending import attention
 from edugrad.viz.batches import batch
 from edugrad.viz.charts import bars, curves
 from edugrad.viz.exchanges import ranks, ring
@@ -24,6 +25,7 @@ from edugrad.viz.walks import walk
 
 __all__ = [
     "Picture",
+    "attention",
     "bars",
     "batch",
     "convolution",

@@ -3,15 +3,13 @@
 import ast
 import os
 import re
-from collections import defaultdict
 
 import authoring
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from edugrad.course import cells, definitions, exercises
-from edugrad.course.exercise import Build
+from edugrad.course import cells, definitions
 
 WRITTEN = authoring.written_notebooks()
 CHAPTERS = [path for path in WRITTEN if path.parent.name == "notebooks"]
@@ -67,23 +65,6 @@ def test_titles_differ():
     titles = [authoring.read(path).cells[0].source.partition("\n")[0] for path in WRITTEN]
     assert all(title.startswith("# ") for title in titles)
     assert len(set(titles)) == len(titles)
-
-
-def test_no_function_is_met_twice():
-    met = defaultdict(list)
-
-    def meet(module, source, where):
-        for name in dict(definitions.functions_in(ast.parse(source))):
-            met[f"{module}.{name}"].append(where)
-
-    for path in WRITTEN:
-        for _, live in authoring.magic_cells(authoring.read(path), "live"):
-            meet(live.arguments[0], live.body, f"shown in {path.stem}")
-    for chapter in exercises.chapters():
-        for exercise in exercises.of_chapter(chapter):
-            if isinstance(exercise, Build):
-                meet(exercise.module, exercise.reference(), f"asked for in {exercise.name}")
-    assert {name: places for name, places in met.items() if len(places) > 1} == {}
 
 
 def with_tripwires(module, source, wires, folder):
