@@ -7,7 +7,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
 # The tests start hundreds of Pythons, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test test-all test-gpu lint notebooks pages
+.PHONY: lab test test-all test-gpu bench lint notebooks pages
 
 lab: .venv/.course
 	$(BIN)/python -m edugrad lab my-course $(ARGS)
@@ -25,6 +25,10 @@ test-gpu: .venv/.dev
 	EDUGRAD_TEST_DEVICE=cuda:0 $(BIN)/python -m pytest tests/devices tests/core/test_pytorch_samples.py \
 		tests/nn/test_layers.py tests/nn/test_training.py
 	$(BIN)/python benchmarks/gpu.py
+
+# Both run to the end, and the target fails if either missed a figure.
+bench: .venv/.dev
+	$(BIN)/python benchmarks/speed.py; missed=$$?; $(BIN)/python benchmarks/footprint.py && exit $$missed
 
 lint: .venv/.dev
 	$(BIN)/python -m ruff check .

@@ -29,6 +29,7 @@ from edugrad.autograd.grad_mode import (
     no_grad,
     set_grad_enabled,
 )
+from edugrad.backend import allocator as _allocator
 from edugrad.backend import device
 from edugrad.compat import left_out as _left_out
 from edugrad.compat import paths as _paths
@@ -76,5 +77,6 @@ BoolTensor, ByteTensor, IntTensor, LongTensor = _TYPES[bool], _TYPES[uint8], _TY
 FloatTensor, DoubleTensor = _TYPES[float], _TYPES[double]
 CharTensor, ShortTensor = _TYPES[int8], _TYPES[short]
 
+_allocator.keep_freed_memory()
 _paths.register()
 _left_out.mark(_sys.modules[__name__])

@@ -26,10 +26,11 @@ _NOT_MEMBERS = {
     *("__classcell__", "__classdictcell__", "__dict__", "__weakref__", "__orig_bases__", "__slots__"),
 }
 _record: list[tuple[str, str, ExitStack]] = []
+edits: list[str] = []  # the modules in which installed code differs from the package's own
 _serial = itertools.count(1)
 
 
-def install(module: str, source: str) -> Callable[[], None]:
+def install(module: str, source: str, edited: bool = True) -> Callable[[], None]:
     """Make the definitions in `source` those of `module`, or change nothing if that fails.
 
     A class may be partial: only the members that it names are replaced. The returned function undoes
@@ -41,6 +42,9 @@ def install(module: str, source: str) -> Callable[[], None]:
     with ExitStack() as undo:
         for statement in ast.parse(source, filename).body:
             _install_statement(target, statement, filename, undo)
+        if edited:
+            edits.append(module)
+            undo.callback(edits.pop)
         entry = (module, source, undo.pop_all())
     _record.append(entry)
 

@@ -11,6 +11,7 @@ from edugrad import backend, dtypes
 from edugrad.autograd.graph import NO_EDGE, OpNode, gradient_edge
 from edugrad.autograd.saved import VersionCounter
 from edugrad.backend import Array, CooArray
+from edugrad.express import forward as express
 from edugrad.modes import modes
 from edugrad.observers import OperatorCall, notify
 from edugrad.shapes import broadcast_shapes
@@ -24,6 +25,8 @@ _ON_CPU = frozenset({np.ndarray, *dtypes.PYTHON_NUMBERS})
 
 def call(op: type[Op], *inputs: Any, **options: Any) -> Tensor:
     """Run an operator. Gradients can flow to `inputs`, which are tensors or numbers, but not to `options`."""
+    if (output := express.try_call(op, inputs, options)) is not None:  # the same steps, in fewer calls
+        return output
     started = perf_counter() if modes.observers else 0.0
     if op.is_view and not inputs[0].is_sparse:
         output = inputs[0]._view(op.forward(inputs[0]._geometry, **options), op.tracks_base)

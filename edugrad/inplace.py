@@ -12,6 +12,7 @@ from edugrad.autograd.graph import Grads, Node, gradient_edge
 from edugrad.autograd.saved import freed_error
 from edugrad.dispatch import make_node, prepare, run_kernel, should_record
 from edugrad.errors import advice
+from edugrad.express import forward as express
 from edugrad.layout import Geometry
 from edugrad.modes import modes, override
 from edugrad.observers import OperatorCall, notify
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 def call_in_place(op: type[Op], target: Tensor, *others: Any, **options: Any) -> Tensor:
     """Run an operator and leave its result in its first input."""
+    if express.try_in_place(op, target, others, options):
+        return target
     started = perf_counter() if modes.observers else 0.0
     inputs, node = (target, *others), None
     check_memory(op, target, others)

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from edugrad import backend, dtypes, torch_files
+from edugrad import backend, dtypes
 from edugrad._tensor import Tensor
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.files import write_atomically
@@ -126,6 +126,8 @@ def load(
     named = isinstance(f, str | os.PathLike)
     source = os.fspath(f) if isinstance(f, str | os.PathLike) else getattr(f, "name", "the stream")
     content = Path(source).read_bytes() if named else f.read()  # type: ignore[union-attr]
+    from edugrad import torch_files  # slow to import, with zipfile
+
     try:
         if torch_files.recognises(content):
             return torch_files.read(content, lambda array, saved_on: _tensor(array, saved_on, map_location))

@@ -108,11 +108,11 @@ def deliver(arrived: Arrived, edge: Edge, grad: Tensor | None) -> None:
 
 def fit(grad: Tensor, node: Node, output_nr: int) -> Tensor:
     """Undo the dispatcher's broadcasting, promotion and moves, so that no backward rule has to."""
+    spec = node.output_specs[output_nr]
+    if getattr(grad, "_spec", None) == spec:
+        return grad
     if not hasattr(grad, "grad_fn"):
         raise TypeError(f"A backward rule must return tensors, but {node.name()} was sent {grad!r}")
-    spec = node.output_specs[output_nr]
-    if grad._spec == spec:
-        return grad
     shape, numpy_dtype, device = spec
     sizes = zip(reversed(shape), reversed(grad.shape), strict=False)
     if grad.ndim < len(shape) or any(size not in (1, stretched) for size, stretched in sizes):

@@ -29,10 +29,13 @@ _grad_lock = threading.RLock()  # several threads may add to one leaf
 class Node:
     """One step of a backward pass: gradients of an operator's outputs in, gradients of its inputs out."""
 
+    __slots__ = ("__dict__", "__weakref__", "next_functions", "output_specs", "sequence_nr")
+
     # Most nodes have none of these, and so never get a dict of their own.
     tensor_hooks: dict[int, Hooks] | None = None
     retained: dict[int, weakref.ref[Tensor]] | None = None
     post_hooks: Hooks | None = None
+    arithmetic = False  # whether its rule can also run on arrays: see `express`
 
     def __init__(self, next_functions: tuple[Edge, ...]) -> None:
         self.next_functions = next_functions
@@ -78,6 +81,8 @@ class Node:
 
 class OpNode(Node):
     """The record of one call of an operator. Each operator has a subclass, such as `MulBackward0`."""
+
+    __slots__ = ("_input_count", "_inputs", "options")
 
     op: ClassVar[type[Op]]
     _output: SavedOutput | None = None

@@ -10,6 +10,7 @@ from edugrad.autograd.capture import Capture
 from edugrad.autograd.grad_mode import GradMode
 from edugrad.autograd.graph import gradient_edge
 from edugrad.errors import advice, refuse_unsupported
+from edugrad.express import backward as express
 from edugrad.observers import notify
 
 if TYPE_CHECKING:
@@ -98,15 +99,17 @@ def _run(
     if capture is not None:
         waiting_for = capture.prune(waiting_for)
     arrived: engine.Arrived = {}
+    retain_graph = create_graph if retain_graph is None else retain_graph
     # Backward rules are ordinary operators: recording them is all that a second derivative takes.
     with GradMode(grad_enabled=create_graph):
         for index, (output, edge, seed) in enumerate(zip(outputs, edges, seeds, strict=True)):
             engine.deliver(arrived, edge, _seed(output, seed, index))
         notify("backward_started", waiting_for, arrived)
         try:
-            engine.run_backward(
-                waiting_for, arrived, create_graph if retain_graph is None else retain_graph, capture
-            )
+            if capture is None and express.is_open():  # the same loop, in fewer Python calls
+                express.run_backward(waiting_for, arrived, retain_graph)
+            else:
+                engine.run_backward(waiting_for, arrived, retain_graph, capture)
         finally:
             notify("backward_finished")
 

@@ -6,6 +6,7 @@ Kernels never name an array library. They ask `array_module(array)`, which by cu
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import Context
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,14 @@ from edugrad.layout import Geometry
 
 Array = Any  # a NumPy, CuPy or simulated array
 
+_NOTHING_TO_SELECT = nullcontext()
 _ON_HOST = (np.ndarray, np.generic, bool, int, float)
+
+# Like PyTorch, kernels give inf and nan in silence. NumPy keeps that setting in a context variable, and
+# `quiet().run(f)`, which borrows a context where it is set, is several times quicker than `np.errstate`.
+_silence = Context()
+_silence.run(np.seterr, all="ignore")
+quiet = _silence.copy
 
 
 def resolve(given: DeviceLike | None) -> device:
@@ -62,7 +70,7 @@ def as_array(result: Array, order: str) -> Array:
 def selected(where: device) -> AbstractContextManager[Any]:
     """CuPy allocates and computes on the current GPU, so make `where` current."""
     if where.type == "cpu":
-        return nullcontext()
+        return _NOTHING_TO_SELECT
     return cuda.cupy().cuda.Device(where.index) if where.type == "cuda" else sim.selected(where)
 
 

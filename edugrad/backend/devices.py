@@ -14,6 +14,9 @@ class device:
     index: int | None
 
     def __init__(self, type: DeviceLike, index: int | None = None) -> None:
+        if isinstance(type, device) and index is None:
+            self.type, self.index = type.type, type.index
+            return
         text = f"cuda:{type}" if isinstance(type, int) else str(type)
         named = re.fullmatch(r"(\w+)(?::(\d+))?", text if index is None else f"{text}:{index}")
         if named is None:

@@ -39,7 +39,8 @@ def live(line: str, cell: str | None = None) -> None:
 
     shown = _names_by_eye(cell)
     try:
-        install(module, cell)
+        original = _is_original(module, cell)
+        install(module, cell, edited=not original)
     except Exception as error:
         where = f" (line {error.lineno + 1})" if isinstance(error, SyntaxError) and error.lineno else ""
         raise UsageError(
@@ -49,7 +50,7 @@ def live(line: str, cell: str | None = None) -> None:
 
     tops = [node.name for node in ast.parse(cell).body if isinstance(node, (ast.FunctionDef, ast.ClassDef))]
     get_ipython().push({name: getattr(sys.modules[module], name) for name in tops})
-    if _is_original(module, cell):
+    if original:
         text = f"Live: {module} now runs this cell's code. Edit it, and edugrad changes."
     else:
         text = f"Live: {module} now runs your edited code. `course.reset()` puts the package's own back."

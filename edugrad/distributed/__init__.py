@@ -10,7 +10,7 @@ from edugrad.distributed.group import (
     is_available,
     is_initialized,
 )
-from edugrad.distributed.launcher import is_mpi_available, launch
+from edugrad.distributed.local import is_mpi_available, launch
 
 __all__ = [
     "ReduceOp",

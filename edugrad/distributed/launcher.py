@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-import functools
-import importlib.util
 import os
 import pickle
 import shutil
@@ -24,7 +22,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edugrad import _child, threads
-from edugrad.distributed import group
+from edugrad.distributed.local import is_mpi_available
 from edugrad.distributed.world import NO_MPI, SHARED_MEMORY_ONLY
 
 GRACE_SECONDS = 1  # for the other ranks to finish what they are printing, once one has failed
@@ -40,25 +38,7 @@ class Outcome(NamedTuple):
     value: Any  # what the call returned, or the exception to raise for it
 
 
-def launch(function: Callable[..., Any], nproc: int, *args: Any) -> list[Any]:
-    """Call `function(*args)` on `nproc` new ranks, whose process group is ready, and return their results.
-
-    What rank 0 prints appears as it comes, and what the others print follows in rank order.
-    """
-    return run_job(functools.partial(_in_group, functools.partial(function, *args)), nproc, capture=True)
-
-
-def _in_group(call: Callable[[], Any]) -> Any:
-    group.init_for_launch()
-    return call()
-
-
-def is_mpi_available() -> bool:
-    """Whether ranks can be started on this machine."""
-    return bool(importlib.util.find_spec("mpi4py") and _mpiexec())
-
-
-def _mpiexec() -> str | None:
+def find_mpiexec() -> str | None:
     folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
     return shutil.which("mpiexec.gforker", path=os.pathsep.join(folders))
 
@@ -97,7 +77,10 @@ def _start(folder: Path, nproc: int, capture: bool) -> subprocess.Popen[bytes]:
     try:
         with open(folder / "mpiexec.log", "w") as log:
             return subprocess.Popen(
-                [str(each) for each in (_mpiexec(), "-n", nproc, sys.executable, "-Pc", BOOT, *arguments)],
+                [
+                    str(each)
+                    for each in (find_mpiexec(), "-n", nproc, sys.executable, "-Pc", BOOT, *arguments)
+                ],
                 env=os.environ | SHARED_MEMORY_ONLY | share,
                 stdin=subprocess.DEVNULL if capture else None,
                 stdout=log,

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
-from edugrad import backend
 from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array, array_module
 from edugrad.ops.op import Op, Pointwise
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
-
-
-_GELU_SLOPE, _GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
 
 
 class LeakyRelu(Pointwise):
@@ -28,38 +23,6 @@ class LeakyRelu(Pointwise):
     def backward(node: OpNode, grad: Tensor, slope: float) -> Tensor:
         (a,) = node.saved_inputs
         return grad.where(a > 0, grad * slope)
-
-
-class Gelu(Pointwise):
-    """`a` times the chance that a standard normal number is below `a`."""
-
-    needs = ((0,),)
-
-    @staticmethod
-    def forward(a: Array) -> Array:
-        return a * 0.5 * (1 + backend.erf(a * math.sqrt(0.5)))
-
-    @staticmethod
-    def backward(node: OpNode, grad: Tensor) -> Tensor:
-        (a,) = node.saved_inputs
-        density = (a * a * -0.5).exp() / math.sqrt(2 * math.pi)
-        return grad * (0.5 * (1 + (a * math.sqrt(0.5)).erf()) + a * density)
-
-
-class GeluTanh(Pointwise):
-    node_name = "GeluBackward0"
-    needs = ((0,),)
-
-    @staticmethod
-    def forward(a: Array) -> Array:
-        return a * 0.5 * (1 + array_module(a).tanh(_GELU_SLOPE * a * (1 + _GELU_CUBIC * a * a)))
-
-    @staticmethod
-    def backward(node: OpNode, grad: Tensor) -> Tensor:
-        (a,) = node.saved_inputs
-        cubic = _GELU_CUBIC * a * a
-        tanh = (_GELU_SLOPE * a * (1 + cubic)).tanh()
-        return grad * 0.5 * (1 + tanh + a * (1 - tanh * tanh) * _GELU_SLOPE * (1 + 3 * cubic))
 
 
 class Silu(Pointwise):

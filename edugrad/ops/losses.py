@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array, array_module
+from edugrad.dispatch import call
 from edugrad.ops.op import Grads, Op, Pointwise
 from edugrad.shapes import Shape
 
@@ -109,17 +110,41 @@ class NllLoss(Op):
 
     @staticmethod
     def forward(log_p: Array, target: Array, shares: Array, reduction: str) -> Array:
-        xp = array_module(log_p)
-        picked = xp.take_along_axis(log_p, xp.expand_dims(target, 1), 1).reshape(target.shape)
-        losses = xp.where(shares != 0, -picked * shares, 0)
+        losses = array_module(log_p).where(shares != 0, -log_p[right_classes(target)] * shares, 0)
         return losses.sum() / shares.sum() if reduction == "mean" else reduce(losses, reduction)
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor, reduction: str) -> Tensor:
         _, target, shares = node.saved_inputs
-        each = (-shares * (grad / shares.sum() if reduction == "mean" else grad)).where(shares != 0, 0)
-        return grad.new_zeros(node.input_shape(0)).scatter_(1, target.unsqueeze(1), each.unsqueeze(1))
+        return call(NllSpread, grad, target, shares, shape=node.input_shape(0), reduction=reduction)
 
 
 class NllLoss2D(NllLoss):
     pass
+
+
+class NllSpread(Op):
+    """Sends the loss's gradient to the right classes. The loss is linear, so each is the other's rule."""
+
+    differentiable_inputs = 1
+
+    @staticmethod
+    def forward(grad: Array, target: Array, shares: Array, shape: Shape, reduction: str) -> Array:
+        xp = array_module(grad)
+        each = -shares * (grad / shares.sum() if reduction == "mean" else grad)
+        out = xp.zeros(shape, grad.dtype)
+        out[right_classes(target)] = xp.where(shares != 0, each, 0)
+        return out
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, shape: Shape, reduction: str) -> Tensor:
+        return call(NllLoss, grad, *node.saved_inputs[1:], reduction=reduction)
+
+
+def right_classes(target: Array) -> tuple[Array, ...]:
+    """The index of each target's score among scores (N, C, ...)."""
+    xp = array_module(target)
+    sample, *place = (
+        xp.arange(size).reshape(size, *[1] * (target.ndim - 1 - dim)) for dim, size in enumerate(target.shape)
+    )
+    return sample, target, *place

@@ -5,14 +5,13 @@ from __future__ import annotations
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from edugrad import dtypes
 from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array
 from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.ops import sparse
 from edugrad.ops.arguments import require_tensor
-from edugrad.ops.op import Grads, Number, Op
+from edugrad.ops.op import Grads, Number, Op, transposed
 from edugrad.ops.views import UnsafeView
 from edugrad.shapes import Shape, broadcast_shapes
 
@@ -39,6 +38,7 @@ class Mm(Op):
 
 class Bmm(Op):
     needs = ((1,), (0,))
+    arithmetic_rule = True
     forward = staticmethod(Mm.forward)
 
     @staticmethod
@@ -66,6 +66,7 @@ class Dot(Op):
 
 class Addmm(Op):
     needs = ((), (2,), (1,))
+    arithmetic_rule = True
 
     @staticmethod
     def forward(bias: Array, a: Array, b: Array, beta: Number, alpha: Number) -> Array:
@@ -82,10 +83,9 @@ class Addmm(Op):
         scaled = grad if alpha == 1 else grad * alpha
         return (
             grad if beta == 1 else grad * beta,
-            scaled @ b.t() if node.wants(1) else None,
-            (scaled.t() @ a).t()
-            if node.wants(2)
-            else None,  # b is usually weight.t(), so lay it out that way
+            scaled @ transposed(b) if node.wants(1) else None,
+            # b is usually weight.t(), so lay its gradient out that way.
+            transposed(transposed(scaled) @ a) if node.wants(2) else None,
         )
 
 
@@ -191,7 +191,7 @@ def _check_matrices(a: Tensor, b: Tensor, demand: str = "expected m1 and m2 to h
         require_tensor("mm", name, matrix)
         if matrix.ndim != 2:
             raise RuntimeError(f"{name} must be a matrix, got {matrix.ndim}-D tensor")
-    (rows, inner), (other_inner, columns) = a.shape, b.shape
+    (rows, inner), (other_inner, columns) = a._array.shape, b._array.shape
     if inner != other_inner:
         raise RuntimeError(
             f"mat1 and mat2 shapes cannot be multiplied ({rows}x{inner} and {other_inner}x{columns})"
@@ -205,11 +205,11 @@ def _check_matrices(a: Tensor, b: Tensor, demand: str = "expected m1 and m2 to h
 
 
 def _check_dtypes(demand: str, a: Tensor, b: Tensor) -> None:
-    if a.dtype is not b.dtype:
+    if a._array.dtype != b._array.dtype:
         raise RuntimeError(
             f"{demand} the same dtype, but got {a.dtype.title} and {b.dtype.title}: "
             f"expected scalar type {a.dtype.title} but found {b.dtype.title}."
             + advice("Matrix products never promote; NumPy data is float64 until you call float().", 3)
         )
-    if a.dtype is dtypes.bool_:
+    if a._array.dtype.kind == "b":
         raise NotImplementedError("matrix products are not implemented for 'Bool': call float() first")

@@ -58,7 +58,7 @@ class Normalize(Op):
         eps: float,
     ) -> Array:
         out = x - mean
-        out /= array_module(x).sqrt(variance + eps)
+        out *= 1 / array_module(x).sqrt(variance + eps)
         out *= _lined_up(weight, shape)
         out += _lined_up(bias, shape)
         return out
@@ -72,16 +72,15 @@ class Normalize(Op):
             if dims is not None and modes.grad_enabled:  # a second derivative must see that they depend on x
                 mean, variance = x.mean(dims, keepdim=True), x.var(dims, correction=0, keepdim=True)
             scale = (variance + eps).rsqrt()
-            normal = (x - mean) * scale
+            normal = (x - mean).mul_(scale)
+        if node.wants(1):
+            to_weight = _summed(grad * normal, others, node.input_shape(1))
         if node.wants(0):
             to_x = grad * _lined_up(weight, shape)
             if dims is not None:  # moving one element also moves the mean and the variance
-                to_x = (
-                    to_x - to_x.mean(dims, keepdim=True) - normal * (to_x * normal).mean(dims, keepdim=True)
-                )
-            to_x = to_x * scale
-        if node.wants(1):
-            to_weight = _summed(grad * normal, others, node.input_shape(1))
+                along = (to_x * normal).mean(dims, keepdim=True)
+                to_x = (to_x - to_x.mean(dims, keepdim=True)).sub_(normal * along)
+            to_x = to_x.mul_(scale)
         return to_x, to_weight, _summed(grad, others, node.input_shape(2)) if node.wants(2) else None
 
 

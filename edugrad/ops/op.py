@@ -40,6 +40,8 @@ class Op:
         None  # if set, later inputs are indices or masks: always saved
     )
 
+    arithmetic_rule: ClassVar[bool] = False  # `backward` uses only + - * / @, so it can also run on arrays
+
     broadcasts: ClassVar[bool] = False
     memory_order: ClassVar[Literal["C", "K"]] = "C"  # the result is contiguous, or keeps its inputs' order
     may_overlap: ClassVar[bool] = False  # may write to an expanded tensor
@@ -49,10 +51,12 @@ class Op:
     node_name: ClassVar[str]  # set it where PyTorch's is not the class's name and "Backward0"
     node_type: ClassVar[type[OpNode]]
     name: ClassVar[str]
+    promotes: ClassVar[bool]
 
     def __init_subclass__(cls) -> None:
         node_name = vars(cls).get("node_name", f"{cls.__name__}Backward0")
-        cls.node_type = type(node_name, (OpNode,), {"op": cls})
+        cls.node_type = type(node_name, (OpNode,), {"op": cls, "arithmetic": cls.arithmetic_rule})
+        cls.promotes = cls.promote is not Op.promote
         cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", node_name.partition("Backward")[0]).lower()
 
     @staticmethod
@@ -73,6 +77,11 @@ class Op:
         parameters = inspect.signature(kernel).parameters.values()
         names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
         return names[index] if index < len(names) else f"input {index}"
+
+
+def transposed(matrix: Any) -> Any:
+    """`matrix.t()`, for a rule that may be handed arrays."""
+    return matrix.T if isinstance(matrix, np.ndarray) else matrix.t()
 
 
 def promoted(arrays: list[Array], to_float: bool = False) -> list[Array]:

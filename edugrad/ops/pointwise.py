@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 class Add(Pointwise):
     forward_in_place = operator.iadd
+    arithmetic_rule = True
 
     @staticmethod
     def forward(a: Array, b: Array) -> Array:
@@ -32,6 +33,7 @@ class Add(Pointwise):
 
 class Sub(Pointwise):
     forward_in_place = operator.isub
+    arithmetic_rule = True
 
     @staticmethod
     def forward(a: Array, b: Array) -> Array:
@@ -57,6 +59,7 @@ class Rsub(Pointwise):
 
 class Mul(Pointwise):
     needs = ((1,), (0,))  # each input's gradient needs the other input
+    arithmetic_rule = True
     forward_in_place = operator.imul
 
     @staticmethod
@@ -71,6 +74,7 @@ class Mul(Pointwise):
 
 class Div(FloatPointwise):
     needs = ((1,), (0, 1))
+    arithmetic_rule = True
     forward_in_place = operator.itruediv
 
     @staticmethod
@@ -95,6 +99,7 @@ class Neg(Pointwise):
 
 class Exp(FloatPointwise):
     needs_output = True
+    arithmetic_rule = True
 
     @staticmethod
     def forward(a: Array) -> Array:
@@ -108,6 +113,7 @@ class Exp(FloatPointwise):
 
 class Log(FloatPointwise):
     needs = ((0,),)
+    arithmetic_rule = True
 
     @staticmethod
     def forward(a: Array) -> Array:
@@ -121,6 +127,7 @@ class Log(FloatPointwise):
 
 class Sqrt(FloatPointwise):
     needs_output = True
+    arithmetic_rule = True
 
     @staticmethod
     def forward(a: Array) -> Array:
@@ -160,6 +167,7 @@ class Cos(FloatPointwise):
 
 class Tanh(FloatPointwise):
     needs_output = True
+    arithmetic_rule = True
 
     @staticmethod
     def forward(a: Array) -> Array:
@@ -173,6 +181,7 @@ class Tanh(FloatPointwise):
 
 class Sigmoid(FloatPointwise):
     needs_output = True
+    arithmetic_rule = True
 
     @staticmethod
     def forward(a: Array) -> Array:
@@ -336,6 +345,8 @@ def sigmoid_(input: Tensor) -> Tensor:
 
 
 def _scaled(input: Tensor, other: Operand, alpha: Number) -> Operand:
+    if is_tensor(other) and other.is_floating_point() and other._array.dtype is input._array.dtype:
+        return other * alpha
     common = dtypes.result_type(input, other)
     if isinstance(alpha, float) and not common.is_floating_point:
         raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from math import prod
 from typing import TYPE_CHECKING
 
@@ -52,17 +53,18 @@ def spread(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
     return reduced.reshape([1 if dim in dims else size for dim, size in enumerate(shape)]).expand(shape)
 
 
-def count(shape: Shape, dims: Shape) -> int:
+def count(shape: Shape, dims: Iterable[int]) -> int:
     """How many elements go into each result."""
-    return prod(shape[dim] for dim in dims)
+    return prod(map(shape.__getitem__, dims))
 
 
 def total(a: Array, dims: Shape, keepdim: bool) -> Array:
     """NumPy adds in pairs only along contiguous memory. Long sums in any other direction need float64."""
-    one_by_one = count(a.shape, dims)
-    if a.flags.c_contiguous:
-        one_by_one = prod(a.shape[dim] for dim in dims if not set(range(dim, a.ndim)) <= set(dims))
-    if a.dtype == dtypes.float32.numpy and one_by_one > 1024:
+    outer, last = list(dims), a.ndim - 1
+    while last in outer and a.flags.c_contiguous:
+        outer.remove(last)
+        last -= 1
+    if a.dtype == dtypes.float32.numpy and count(a.shape, outer) > 1024:
         return a.sum(axis=dims, keepdims=keepdim, dtype=dtypes.float64.numpy).astype(a.dtype)
     return a.sum(axis=dims, keepdims=keepdim, dtype=a.dtype)
 

@@ -42,7 +42,16 @@ class MaskedFill(Op):
 
     @staticmethod
     def forward(a: Array, mask: Array, value: Number) -> Array:
-        return array_module(a).where(mask, dtypes.storable(value, dtypes.dtype_of(a)), a)
+        """`where(mask, value, a)`, with no branch for the processor to guess wrong.
+
+        Multiplying by 0 or 1 picks an element. It is done on the bits, since `nan * 0` would be `nan`.
+        """
+        as_integers = f"i{a.itemsize}"
+        filling = dtypes.storable(value, dtypes.dtype_of(a)).view(as_integers)
+        bits = a.view(as_integers) * ~mask
+        if filling:
+            bits += mask * filling
+        return bits.view(a.dtype)
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor, value: Number) -> Tensor:

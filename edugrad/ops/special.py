@@ -50,6 +50,10 @@ class Addcmul(Pointwise):
         return a + a.dtype.type(value) * b * c
 
     @staticmethod
+    def forward_in_place(a: Array, b: Array, c: Array, value: Number) -> None:
+        a += a.dtype.type(value) * b * c
+
+    @staticmethod
     def backward(node: OpNode, grad: Tensor, value: Number) -> Grads:
         _, b, c = node.saved_inputs
         return grad, grad * c * value if node.wants(1) else None, grad * b * value if node.wants(2) else None
@@ -61,6 +65,10 @@ class Addcdiv(FloatPointwise):
     @staticmethod
     def forward(a: Array, b: Array, c: Array, value: Number) -> Array:
         return a + a.dtype.type(value) * b / c
+
+    @staticmethod
+    def forward_in_place(a: Array, b: Array, c: Array, value: Number) -> None:
+        a += a.dtype.type(value) * b / c
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor, value: Number) -> Grads:
@@ -78,6 +86,10 @@ class Lerp(FloatPointwise):
     @staticmethod
     def forward(start: Array, end: Array, weight: Array) -> Array:
         return start + weight * (end - start)
+
+    @staticmethod
+    def forward_in_place(start: Array, end: Array, weight: Array) -> None:
+        start += (end - start) * weight
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor) -> Grads:

@@ -14,7 +14,7 @@ from edugrad.dispatch import call, wrap
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.layout import Geometry
 from edugrad.ops.arguments import numpy_keywords
-from edugrad.ops.op import ViewOp
+from edugrad.ops.op import ViewOp, transposed
 from edugrad.shapes import Dims, Shape, infer_shape, integers, wrap_dim, wrap_dims
 
 if TYPE_CHECKING:
@@ -91,6 +91,8 @@ class Transpose(ViewOp):
 
 
 class T(ViewOp):
+    arithmetic_rule = True
+
     @staticmethod
     def forward(geometry: Geometry) -> Geometry:
         return layout.transpose(geometry, 0, 1) if len(geometry.shape) == 2 else geometry
@@ -102,7 +104,7 @@ class T(ViewOp):
 
     @staticmethod
     def backward(node: Node, grad: Tensor) -> Tensor:
-        return grad.t()
+        return transposed(grad)
 
 
 class Expand(ViewOp):

@@ -39,6 +39,7 @@ F.max_pool2d(images, 2, 1, 1); F.avg_pool2d(images, 2, 1, 1); F.adaptive_avg_poo
 edugrad.autograd.grad(F.avg_pool2d(images, 2).square().sum(), images, create_graph=True)
 F.batch_norm(t, None, None, v, b[0], training=True); F.batch_norm(t, mask[0].double(), mask[1].double() + 1, v, b[0])
 F.layer_norm(t, (3, 2), m, m * 2); F.layer_norm(a, (3,)); F.embedding(index, m); a.to_sparse().to_dense()
+edugrad.autograd.grad(F.cross_entropy(a, index[1]).square(), a, create_graph=True)
 F.embedding(index[1], m, scale_grad_by_freq=True)
 F.leaky_relu(a - 1); F.gelu(a - 1); F.gelu(a - 1, "tanh"); F.silu(a - 1); F.pad(a, (1, -1)); F.normalize(a)
 F.mse_loss(a, b); F.smooth_l1_loss(a, b, beta=0.3); F.binary_cross_entropy(a / 2, b / 2, mask * 2.0)

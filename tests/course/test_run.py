@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 from edugrad.course import exercises, store
-from edugrad.distributed.launcher import _mpiexec
+from edugrad.distributed.launcher import find_mpiexec
 
 EDUGRAD = [sys.executable, "-m", "edugrad", "run"]
 
@@ -74,7 +74,7 @@ RANKS = """
 
 
 def under_mpiexec(*command):
-    return [_mpiexec(), "-n", "2", *command]
+    return [find_mpiexec(), "-n", "2", *command]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from edugrad.errors import refuse_unsupported
 from edugrad.inplace import call_in_place
 from edugrad.ops import activations, creation
 from edugrad.ops.arguments import require_tensor
+from edugrad.ops.gelu import Gelu, GeluTanh
 from edugrad.ops.joining import cat
 from edugrad.ops.op import Op
 from edugrad.shapes import integers
@@ -112,7 +113,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     if approximate not in ("none", "tanh"):
         raise RuntimeError(f"approximate argument must be either none or tanh, but got {approximate!r}")
-    return _activate(activations.Gelu if approximate == "none" else activations.GeluTanh, input, False)
+    return _activate(Gelu if approximate == "none" else GeluTanh, input, False)
 
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:

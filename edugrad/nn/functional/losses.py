@@ -238,9 +238,13 @@ def _classes_and_shares(
             + advice("Class indices are integers: call long() on them.", 9)
         )
     _check_class_weights(weight, input.shape[1])
-    counted = target.long() != ignore_index
-    classes = target.long().where(counted, 0)
-    for extreme in reversed(backend.extremes(classes._array)) if classes.numel() else ():
+    classes, counted = target.long(), None
+    lowest, highest = backend.extremes(classes._array) if classes.numel() else (0, -1)
+    if lowest <= ignore_index <= highest:
+        counted = classes != ignore_index
+        classes = classes.where(counted, 0)
+        lowest, highest = backend.extremes(classes._array)
+    for extreme in (highest, lowest) if classes.numel() else ():
         if not 0 <= extreme < input.shape[1]:
             raise IndexError(
                 f"Target {extreme} is out of bounds."
@@ -250,7 +254,8 @@ def _classes_and_shares(
         raise RuntimeError(
             f"expected scalar type {input.dtype.title} but found {weight.dtype.title} for the class weights"
         )
-    return classes, counted.to(input.dtype) if weight is None else weight.detach()[classes] * counted
+    shares = input.new_ones(classes.shape) if weight is None else weight.detach()[classes]
+    return classes, shares if counted is None else shares * counted
 
 
 def _check_target_shape(input: Tensor, target: Tensor) -> None:

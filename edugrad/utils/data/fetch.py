@@ -6,6 +6,9 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from edugrad.utils.data.collate import default_collate
+from edugrad.utils.data.whole_batches import behind_subsets, can_read_at_once, read_at_once
+
 
 class MapFetcher:
     """For a data set with indices."""
@@ -16,8 +19,11 @@ class MapFetcher:
     def fetch(self, indices: Any) -> Any:
         if not self.batched:
             return self.collate_fn(self.sample(indices))
-        if hasattr(self.dataset, "__getitems__"):  # a data set may offer to read a batch at once
-            return self.collate_fn(self.dataset.__getitems__(indices))
+        source, rows = behind_subsets(self.dataset, indices)
+        if hasattr(source, "__getitems__"):  # a data set may offer to read a batch at once
+            return self.collate_fn(source.__getitems__(rows))
+        if self.collate_fn is default_collate and can_read_at_once(source, rows):
+            return read_at_once(source, rows)
         return self.collate_fn([self.sample(index) for index in indices])
 
     def sample(self, index: Any) -> Any:

@@ -62,7 +62,8 @@ class RandomSampler(Sampler[int]):
             yield from randint(count, (self.num_samples,), generator=generator).tolist()
             return
         whole, rest = divmod(self.num_samples, count)
-        for wanted in [count] * whole + [rest]:
+        # PyTorch shuffles even for a rest of 0. Only a generator that you gave could show it.
+        for wanted in [count] * whole + ([rest] if rest or self.generator else []):
             yield from randperm(count, generator=generator)[:wanted].tolist()
 
     def __len__(self) -> int:
