@@ -57,7 +57,7 @@ def refreshed(notebook: NotebookNode, solved: bool) -> NotebookNode:
     for cell, (_, (module, *names), body) in magic_cells(notebook, "live"):
         if not (names := definitions.names_in(definitions.package_text(module, names) if names else body)):
             raise LookupError(f"a cell `%%live {module}` names no definition")
-        cell.source = f"%%live {module}\n{definitions.package_text(module, names)}"
+        cell.source = cells.live_cell(module, definitions.package_text(module, names))
     for cell, (_, (name,), body) in magic_cells(notebook, "answer"):
         exercise = exercises.find(name)
         text = (body.strip("\n") or solution(exercise)) if solved else exercise.blank()

@@ -18,6 +18,7 @@ from edugrad.course.programs import load, source
 from edugrad.course.progress_bar import progress
 from edugrad.course.resnet import resnet18
 from edugrad.course.snippets import describe
+from edugrad.course.standing import status
 from edugrad.course.syllabus import map
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "reset",
     "resnet18",
     "source",
+    "status",
     "timed_output",
     "timings",
     "top_classes",

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from edugrad import threads
 from edugrad._install import install
 from edugrad.course import display, exercises, passes, store
-from edugrad.course.exercise import Build
+from edugrad.course.exercise import Build, Exercise
 from edugrad.course.grader import grade
 
 MOST_CHECKS_AT_ONCE = 4  # each may take 2 GiB
+Kind = TypeVar("Kind", bound=Exercise)
 
 
 def submit(name: str, answer: str) -> display.Panel:
@@ -27,8 +30,9 @@ def submit(name: str, answer: str) -> display.Panel:
         except OSError as error:
             footer.append(f"The answer could not be saved: {error}")
         else:
-            if verdict.passed and isinstance(exercise, Build):
+            if verdict.passed:
                 passes.remember(passes.fingerprints([(exercise, answer)]))
+            if verdict.passed and isinstance(exercise, Build):
                 footer.append("Saved. `course.use_mine()` makes edugrad run on your code.")
     return verdict.panel(" ".join(footer))
 
@@ -38,31 +42,22 @@ def hint(name: str, number: int = 1) -> None:
     if number not in (1, 2):
         raise ValueError(f"an exercise has hints 1 and 2, not {number!r}")
     text = exercises.find(name).hints[number - 1]
-    more = (
-        f'For another, run `course.hint("{name}", 2)`.' if number == 1 else "The solution is in solutions/."
-    )
+    more = f'For another, run `course.hint("{name}", 2)`.'
+    if number == 2:
+        has_solutions = (store.answers_folder().parent / "solutions").is_dir()
+        more = (
+            "The solution is in solutions/." if has_solutions else "You may skip it: nothing later needs it."
+        )
     display.show(display.note(f"Hint {number}. {text}\n{more}"))
 
 
 def use_mine() -> None:
     """Make edugrad run on every definition of yours that passes its check. `reset()` undoes it."""
-    saved: list[tuple[Build, str]] = []
-    news: list[str] = []
-    for chapter in exercises.chapters():
-        for exercise in exercises.of_chapter(chapter):
-            if isinstance(exercise, Build):
-                answer, damage = store.load(exercise.name)
-                saved += [] if answer is None else [(exercise, answer)]
-                news += damage
-
-    failing = _no_longer_passing(saved)
+    answers, news = passing(Build)
     mine = []
-    for exercise, answer in saved:
-        if exercise.name not in failing:
-            install(exercise.module, answer)
-            mine += [f"`{name}`" for name in exercise.names.split()]
-        else:
-            news.append(f"Your saved answer to {exercise.name} no longer passes, so it is left out.")
+    for exercise, answer in answers:
+        install(exercise.module, answer)
+        mine += [f"`{name}`" for name in exercise.names.split()]
     if mine:
         summary = f"edugrad now runs on your {', '.join(mine)}. `course.reset()` undoes this."
     else:
@@ -70,7 +65,20 @@ def use_mine() -> None:
     display.show(display.note("\n".join([summary, *news]), display.GREEN if mine else display.GREY))
 
 
-def _no_longer_passing(saved: list[tuple[Build, str]]) -> set[str]:
+def passing(kind: type[Kind]) -> tuple[list[tuple[Kind, str]], list[str]]:
+    """The saved answers of one kind that still pass, and news of the others."""
+    saved, news = [], []
+    for exercise in exercises.everything():
+        if isinstance(exercise, kind):
+            answer, damage = store.load(exercise.name)
+            saved += [] if answer is None else [(exercise, answer)]
+            news += damage
+    failing = _no_longer_passing(saved)
+    news += [f"Your saved answer to {name} no longer passes, so it is left out." for name in failing]
+    return [(exercise, answer) for exercise, answer in saved if exercise.name not in failing], news
+
+
+def _no_longer_passing(saved: Sequence[tuple[Exercise, str]]) -> list[str]:
     """Check an answer again if its file, or the course, has changed since it passed."""
     now, then = passes.fingerprints(saved), passes.recall()
     changed = [
@@ -79,4 +87,4 @@ def _no_longer_passing(saved: list[tuple[Build, str]]) -> set[str]:
     with ThreadPoolExecutor(min(threads.usable_cores(), MOST_CHECKS_AT_ONCE)) as pool:
         passed = dict(pool.map(lambda pair: (pair[0].name, grade(*pair).passed), changed))
     passes.remember({name: now[name] for name in passed if passed[name]})
-    return {name for name in passed if not passed[name]}
+    return [name for name in passed if not passed[name]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import NamedTuple
 
 
@@ -9,6 +10,15 @@ class MagicCell(NamedTuple):
     magic: str  # "answer", "live", ...; empty for an ordinary cell
     arguments: list[str]
     body: str
+
+
+def stamp(body: str) -> str:
+    """What a live cell's first line ends with: a hash of its code as the course shipped it."""
+    return hashlib.sha256("".join(body.split()).encode(errors="replace")).hexdigest()[:6]
+
+
+def live_cell(module: str, body: str) -> str:
+    return f"%%live {module}  # {stamp(body)}\n{body}"
 
 
 def parse(source: str) -> MagicCell:

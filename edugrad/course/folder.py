@@ -20,13 +20,17 @@ def material() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parents[2]
 
 
-def init(folder: Path) -> list[str]:
-    """Copy the course into `folder`, and say what happened."""
+def init(folder: Path, solutions: bool | None = None) -> list[str]:
+    """Copy the course into `folder`, and say what happened. A hand-out stays one unless `solutions` says."""
     source = material()
-    originals = [path for part in PARTS for path in sorted((source / part).glob("[!.]*")) if path.is_file()]
+    shipped, had_solutions, news = _read_manifest(folder / MANIFEST)
+    solutions = had_solutions if solutions is None else solutions
+    if not solutions and (folder / "solutions").exists():
+        news.append(f"{folder / 'solutions'} was there already, and is left as it is. Do not hand it out.")
+    parts = [part for part in PARTS if solutions or part != "solutions"]
+    originals = [path for part in parts for path in sorted((source / part).glob("[!.]*")) if path.is_file()]
     if not originals:
         raise FileNotFoundError(f"this installation of edugrad has no notebooks in {source}")
-    shipped, news = _read_manifest(folder / MANIFEST)
     added = refreshed = 0
     for original in originals:
         name = original.relative_to(source).as_posix()
@@ -45,29 +49,35 @@ def init(folder: Path) -> list[str]:
                     write_atomically(beside, content)
                 news.append(f"Kept your {name}. The course's version is beside it: {beside.name}")
         shipped[name] = latest
-    manifest = json.dumps({"format": MANIFEST_FORMAT, "files": shipped}, indent=1)
+    manifest = json.dumps({"format": MANIFEST_FORMAT, "solutions": solutions, "files": shipped}, indent=1)
     write_atomically(folder / MANIFEST, manifest.encode())
     return [*news, f"The course is in {folder}: {added} files added, {refreshed} refreshed."]
 
 
 def set_aside(path: Path) -> str:
     """Move a file that cannot be read out of the way, and say so."""
-    aside = path.replace(path.with_name(f"{path.name}.unreadable-{uuid.uuid4().hex[:6]}"))
+    aside = path.with_name(f"{path.name}.unreadable-{uuid.uuid4().hex[:6]}")
+    try:
+        path.replace(aside)
+    except OSError as error:  # another kernel got there first, or the folder is read-only
+        return (
+            f"{path.name} is damaged, or from a later edugrad. It could not be set aside: {error.strerror}."
+        )
     return f"{path.name} is damaged, or from a later edugrad. It was set aside as {aside.name}."
 
 
-def _read_manifest(path: Path) -> tuple[dict[str, str], list[str]]:
+def _read_manifest(path: Path) -> tuple[dict[str, str], bool, list[str]]:
     """With no manifest, every file that differs from the course's counts as the learner's work."""
     if not path.exists():
-        return {}, []
+        return {}, True, []
     try:
         manifest = json.loads(path.read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         manifest = None
     match manifest:
         case {"format": version, "files": dict(files)} if version == MANIFEST_FORMAT:
-            return files, []
-    return {}, [set_aside(path)]
+            return files, manifest.get("solutions") is not False, []
+    return {}, True, [set_aside(path)]
 
 
 def _hash(content: bytes) -> str:

@@ -6,9 +6,11 @@ import contextlib
 import json
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -23,8 +25,9 @@ START_SECONDS = 60  # for imports and the reference; the exercise's own limit st
 MAX_MEMORY = 2 * 2**30
 
 
-def grade(exercise: Exercise, answer: str) -> Verdict:
-    verdict = _examine(exercise, answer)
+def grade(exercise: Exercise, answer: str, stop: threading.Event | None = None) -> Verdict:
+    """Another thread may set `stop`, which ends the check at once."""
+    verdict = _examine(exercise, answer, stop or threading.Event())
     untouched = definitions.same_code(answer, exercise.blank()) or definitions.same_code(answer, "")
     if verdict.passed or not untouched or verdict.summary.startswith(BROKEN):
         return verdict
@@ -34,7 +37,7 @@ def grade(exercise: Exercise, answer: str) -> Verdict:
     return Verdict("Not answered yet.", answered=False)
 
 
-def _examine(exercise: Exercise, answer: str) -> Verdict:
+def _examine(exercise: Exercise, answer: str, stop: threading.Event) -> Verdict:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, TASK).write_bytes(pickle.dumps((exercise, answer)))
         log = Path(folder, LOG)
@@ -47,15 +50,20 @@ def _examine(exercise: Exercise, answer: str) -> Verdict:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            start_new_session=True,  # so that whatever it leaves running can be found
         )
         try:
-            reason = _watch(process, log, exercise.seconds)
-        finally:
-            for member in _family(process):
-                with contextlib.suppress(psutil.Error):
-                    member.kill()
-            process.wait()
-        lines = log.read_text(encoding="ascii").split("\n")[:-1]  # a killed process may leave half a line
+            try:
+                reason = _watch(process, log, exercise.seconds, stop)
+            finally:
+                _end(process)
+            return _last_word(log, reason)
+        except (OSError, ValueError, TypeError, AttributeError):
+            return Verdict("Not yet. The answer removed or overwrote the files of its check.")
+
+
+def _last_word(log: Path, reason: str) -> Verdict:
+    lines = log.read_text(encoding="ascii").split("\n")[:-1]  # a killed process may leave half a line
     if not lines:
         return Verdict(f"{BROKEN} It did not start: does `import edugrad` work?")
     news = json.loads(lines[-1])
@@ -64,10 +72,20 @@ def _examine(exercise: Exercise, answer: str) -> Verdict:
     return Verdict(f"Not yet. {reason}", details={"Input": news} if news else {})
 
 
-def _watch(process: subprocess.Popen[bytes], log: Path, seconds: float) -> str:
+def _end(process: subprocess.Popen[bytes]) -> None:
+    for member in _family(process):
+        with contextlib.suppress(psutil.Error):
+            member.kill()
+    if os.name == "posix":
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _watch(process: subprocess.Popen[bytes], log: Path, seconds: float, stop: threading.Event) -> str:
     """Wait until the process ends or has to be ended. If it leaves no verdict, the result says why."""
     deadline, started = time.monotonic() + START_SECONDS, False
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline and not stop.is_set():
         with contextlib.suppress(subprocess.TimeoutExpired):
             return f"The answer crashed Python, or made it quit (exit status {process.wait(0.05)})."
         if not started and log.stat().st_size:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edugrad.course.exercise import Build
+from edugrad.course.exercise import Exercise
 from edugrad.course.store import answers_folder
 from edugrad.files import write_atomically
 
@@ -22,7 +22,7 @@ FILE, FORMAT = ".passed.json", 1
 PACKAGE = Path(__file__).parents[1]
 
 
-def fingerprints(answers: Iterable[tuple[Build, str]]) -> dict[str, str]:
+def fingerprints(answers: Iterable[tuple[Exercise, str]]) -> dict[str, str]:
     """For each exercise's name, a hash of all that its verdict depends on."""
     package = hashlib.sha256(f"{sys.version} {np.__version__}".encode())
     for path in sorted(PACKAGE.rglob("*.py")):

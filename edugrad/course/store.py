@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def answers_folder() -> Path:
 def save(name: str, answer: str, passed: bool) -> list[str]:
     """Save an answer. The result tells of a damaged file that was in its way."""
     path = answers_folder() / (f"{name}.py" if passed else f"{name}.attempt.py")
-    news = [set_aside(path)] if path.exists() and _read(path) is None else []
+    news = [set_aside(path)] if path.exists() and _read(path, passed) is None else []
     write_atomically(path, (HEADER + answer).encode())
     return news
 
@@ -33,13 +34,19 @@ def load(name: str) -> tuple[str | None, list[str]]:
     path = answers_folder() / f"{name}.py"
     if not path.exists():
         return None, []
-    answer = _read(path)
+    answer = _read(path, passed=True)
     return answer, [set_aside(path)] if answer is None else []
 
 
-def _read(path: Path) -> str | None:
+def was_tried(name: str) -> bool:
+    return (answers_folder() / f"{name}.attempt.py").exists()
+
+
+def _read(path: Path, passed: bool) -> str | None:
+    """None for a damaged file. An answer that passed was Python, so if it is no longer, it has been cut."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
+        is_whole = not passed or bool(ast.parse(text).body)
+    except (ValueError, SyntaxError, RecursionError, IsADirectoryError):
         return None
-    return text.removeprefix(HEADER) if text.startswith(HEADER) else None
+    return text.removeprefix(HEADER) if is_whole and text.startswith(HEADER) else None

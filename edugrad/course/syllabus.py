@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from edugrad.course import exercises
-
 if TYPE_CHECKING:
     from edugrad.viz import Picture
 
@@ -43,21 +41,18 @@ CARD_WIDTH, CARD_HEIGHT, GAP = 198, 48, 10
 
 
 def map() -> Picture:
-    """Draw the chapters in their parts. A chapter is available if the package has its exercises."""
+    """Draw the chapters in their parts."""
     # Imported here, since the grader's subprocess loads this package and draws nothing.
     from edugrad.viz import Picture
-    from edugrad.viz.drawing import Drawing, Look, Span, aside, legend
-    from edugrad.viz.style import BLUE, BLUE_TINT, INK, MUTED
-
-    available = exercises.chapters()
-    ready, to_come = Look(BLUE, BLUE_TINT), Look(dashed=True)
+    from edugrad.viz.drawing import Drawing, Look, Span, aside
+    from edugrad.viz.style import BLUE, BLUE_TINT
 
     def cards(chapters: dict[str, str], width: float) -> Drawing:
         column = Drawing()
         for chapter, question in chapters.items():
-            card, is_ready = Drawing(), chapter in available
-            card.box(0, 0, width, CARD_HEIGHT, ready if is_ready else to_come)
-            card.text(10, 16, Span(_title(chapter), INK if is_ready else MUTED, bold=True))
+            card = Drawing()
+            card.box(0, 0, width, CARD_HEIGHT, Look(BLUE, BLUE_TINT))
+            card.text(10, 16, Span(title(chapter), bold=True))
             card.text(10, 33, aside(question))
             column.append(card, gap=GAP)
         return column
@@ -69,15 +64,11 @@ def map() -> Picture:
         drawing.text(left + 2, top - 16, Span(f"Part {position + 1}: {part}", BLUE, bold=True))
         drawing.place(cards(chapters, CARD_WIDTH), left, top)
     drawing.append(cards(LAST, whole_width), gap=2 * GAP)
-    drawing.append(legend([(ready, "available"), (to_come, "to come")]), gap=GAP)
 
-    lines = [
-        "; ".join(_title(chapter) + " (to come)" * (chapter not in available) for chapter in chapters)
-        for chapters in (FIRST, *PARTS.values(), LAST)
-    ]
+    lines = ["; ".join(title(chapter) for chapter in chapters) for chapters in (FIRST, *PARTS.values(), LAST)]
     return Picture(drawing, "\n".join(["The map of the course", *lines]))
 
 
-def _title(chapter: str) -> str:
+def title(chapter: str) -> str:
     number, _, name = chapter.partition("_")
     return f"{number} {name.replace('_', ' ').capitalize().replace('Gpu', 'GPU')}"

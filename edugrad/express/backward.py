@@ -16,7 +16,7 @@ from numpy import asarray, generic, ndarray
 
 from edugrad._install import edits
 from edugrad.autograd.engine import fit, fit_all, run_node
-from edugrad.autograd.graph import Node, OpNode
+from edugrad.autograd.graph import AccumulateGrad, Node, OpNode, _grad_lock
 from edugrad.autograd.tensor_hooks import run_tensor_hooks
 from edugrad.backend import CPU, quiet
 from edugrad.dispatch import wrap
@@ -42,6 +42,8 @@ def run_backward(waiting_for: dict[Node, int], arrived: dict[Node, list[Any]], r
             grad = sums[0] if isinstance(sums[0], ARRAYS) else sums[0]._array
             outgoing = silently(node.op.backward, stand_in, grad, **node.options)
             outgoing = outgoing if type(outgoing) is tuple else (outgoing,)
+        elif type(node) is AccumulateGrad and sums and gives_first_gradient(node, sums[0]):
+            continue
         else:
             incoming = run_tensor_hooks(node, sums and list(map(as_tensor, sums)))
             outgoing = fit_all(node, run_node(node, incoming))
@@ -92,6 +94,18 @@ class NodeOfArrays:
                         return False
                 inputs[index] = value
         return True
+
+
+def gives_first_gradient(node: AccumulateGrad, grad: Any) -> bool:
+    """False if there is more to do than to copy an array into an empty `.grad`."""
+    leaf = node.variable
+    if type(grad) is not ndarray or node.tensor_hooks or node.post_hooks or not leaf._requires_grad:
+        return False
+    with _grad_lock:
+        if leaf._grad is not None or leaf._spec != node.output_specs[0] or not leaf._array.flags.c_contiguous:
+            return False
+        leaf._grad = wrap(grad.copy())
+    return True
 
 
 def fit_array(grad: Any, node: Node, output_nr: int) -> Any:

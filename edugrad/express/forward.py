@@ -90,7 +90,9 @@ def record(op: type[Op], inputs: tuple[Any, ...], options: dict[str, Any], outpu
     node.output_specs = [(array.shape, array.dtype, CPU) if type(array) is ndarray else output._spec]
     output._grad_fn, output._requires_grad = node, True
     if op.needs_output:
-        node._output = SavedOutput(output)
+        kept = node._output = blank(SavedOutput)
+        kept.value, kept.version, kept.output_nr = blank(type(output)), 0, 0
+        kept.value._array, kept.value._counter = array, output._counter
 
 
 def try_in_place(op: type[Op], target: Tensor, others: tuple[Any, ...], options: dict[str, Any]) -> bool:

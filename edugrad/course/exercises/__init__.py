@@ -18,8 +18,12 @@ def of_chapter(chapter: str) -> list[Exercise]:
     return importlib.import_module(f"{__name__}.ch{chapter}").EXERCISES
 
 
+def everything() -> list[Exercise]:
+    return [exercise for chapter in chapters() for exercise in of_chapter(chapter)]
+
+
 def find(name: str) -> Exercise:
-    known = {exercise.name: exercise for chapter in chapters() for exercise in of_chapter(chapter)}
+    known = {exercise.name: exercise for exercise in everything()}
     if name not in known:
         guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
         raise LookupError(f"There is no exercise called {name!r}.{guess}")
