@@ -7,7 +7,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
 # The tests start hundreds of Pythons, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab test test-all test-gpu bench lint notebooks pages
+.PHONY: lab test test-all test-gpu bench lint notebooks pages book
 
 lab: .venv/.course
 	$(BIN)/python -m edugrad lab my-course $(ARGS)
@@ -37,9 +37,13 @@ lint: .venv/.dev
 
 notebooks: .venv/.dev
 	$(BIN)/python tools/authoring.py $(ONLY)
+	$(BIN)/python tools/error_index.py
 
 pages: .venv/.dev
 	$(BIN)/python tools/render.py $(ONLY)
+
+book: .venv/.book
+	$(BIN)/python tools/book.py build/book
 
 # pip comes last in a new environment, so one that was left half made is made again.
 $(BIN)/pip:
@@ -50,6 +54,10 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install -e .
 	touch $@
 
+.venv/.book: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install -e ".[book]"
+	touch $@ .venv/.course
+
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install -e ".[dev]"
-	touch $@ .venv/.course
+	touch $@ .venv/.course .venv/.book

@@ -49,7 +49,8 @@ def init(folder: Path, solutions: bool | None = None) -> list[str]:
                     write_atomically(beside, content)
                 news.append(f"Kept your {name}. The course's version is beside it: {beside.name}")
         shipped[name] = latest
-    manifest = json.dumps({"format": MANIFEST_FORMAT, "solutions": solutions, "files": shipped}, indent=1)
+    hand_out = {} if solutions else {"solutions": False}
+    manifest = json.dumps({"format": MANIFEST_FORMAT, **hand_out, "files": shipped}, indent=1)
     write_atomically(folder / MANIFEST, manifest.encode())
     return [*news, f"The course is in {folder}: {added} files added, {refreshed} refreshed."]
 

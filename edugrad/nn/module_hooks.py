@@ -192,7 +192,8 @@ class BackwardHooks:
         self.grad_output = grad_output
         if self.untracked_inputs is not None:  # the pass will never reach the inputs, so leave now
             warnings.warn(
-                "Full backward hook is firing early, with no grad_input, since no inputs require gradients."
+                "Full backward hook is firing when gradients are computed with respect to module outputs: "
+                "no input requires grad, so it gets no grad_input."
                 + advice("If you need only grad_output, this is harmless.", 11),
                 stacklevel=2,
             )

@@ -9,9 +9,9 @@ import numpy as np
 
 from edugrad import Tensor
 from edugrad.viz.drawing import Drawing, Look, Span, aside, code, printable
-from edugrad.viz.gallery import GAP, WIDTH
+from edugrad.viz.gallery import GAP, WIDTH, is_empty, nothing_in
 from edugrad.viz.picture import Picture
-from edugrad.viz.style import BLUE, RULE, SHADE
+from edugrad.viz.style import BLUE, ORANGE, RULE, SHADE
 from edugrad.viz.values import require_tensor, shorten
 
 MOST_POSITIONS, MOST_HEADS = 64, 16
@@ -22,6 +22,8 @@ FAINTEST = 0.01  # a smaller weight would not show
 def attention(weights: Tensor, tokens: Iterable[object], *, title: str = "") -> Picture:
     """Draw (T, T) or (heads, T, T) weights. Row `i` shows where position `i` looks."""
     require_tensor("attention", weights)
+    if is_empty(weights):
+        return nothing_in(weights)
     labels = [code(shorten(str(token).replace(" ", "·"), 10)) for token in tokens]
     heads = _checked(weights, len(labels))
     cell = min(max(300 // len(labels), SMALLEST_CELL), LARGEST_CELL)
@@ -37,6 +39,8 @@ def attention(weights: Tensor, tokens: Iterable[object], *, title: str = "") -> 
         for column, panel in enumerate(panels[first : first + columns]):
             drawing.place(panel, column * step, top)
     drawing.append(_scale(), gap=2 * GAP)
+    if np.isnan(heads).any():
+        drawing.paragraph(aside("× marks nan, as softmax gives for a row that is all -inf."), WIDTH, gap=GAP)
     count = f"{len(heads)} head{'s' * (len(heads) > 1)}"
     text = (
         f"Attention weights{f', {title}' * bool(title)} ({count}): {' '.join(label.text for label in labels)}"
@@ -46,7 +50,7 @@ def attention(weights: Tensor, tokens: Iterable[object], *, title: str = "") -> 
 
 def _checked(weights: Tensor, length: int) -> np.ndarray[Any, Any]:
     shape = tuple(weights.shape)
-    if weights.ndim not in (2, 3) or shape[-2:] != (length, length) or 0 in shape:
+    if weights.ndim not in (2, 3) or shape[-2:] != (length, length):
         raise ValueError(
             f"viz.attention() draws (T, T) or (heads, T, T) weights with a token for each position: "
             f"got {shape} and {length} tokens. From a batch, pick one sequence"
@@ -56,7 +60,7 @@ def _checked(weights: Tensor, length: int) -> np.ndarray[Any, Any]:
         raise ValueError(
             f"viz.attention() draws at most {MOST_HEADS} heads and {MOST_POSITIONS} positions: got {shape}"
         )
-    if not ((heads >= 0) & (heads <= 1 + 1e-5)).all():
+    if ((heads < 0) | (heads > 1 + 1e-5)).any():
         raise ValueError("viz.attention() draws weights between 0 and 1, such as a softmax gives")
     return heads
 
@@ -69,6 +73,8 @@ def _panel(weights: np.ndarray[Any, Any], labels: list[Span], cell: int, caption
     panel.box(left, top, side, side, Look(RULE, SHADE), radius=0)
     for row, column in np.argwhere(weights >= FAINTEST):
         _square(panel, left + column * cell, top + row * cell, cell, weights[row, column])
+    for row, column in np.argwhere(np.isnan(weights)):
+        panel.text(left + (column + 0.5) * cell, top + (row + 0.5) * cell, code("×", ORANGE), anchor="middle")
     for position, label in enumerate(labels):
         middle = (position + 0.5) * cell
         panel.text(left - 5, top + middle, label, anchor="end")

@@ -18,7 +18,7 @@ from edugrad.viz.picture import Picture
 from edugrad.viz.style import BLUE, GREEN, INK, LINE, MUTED, ORANGE, PURPLE, RULE
 from edugrad.viz.values import number
 
-WIDTH = 620
+WIDTH, MOST_BARS, MOST_POINTS = 620, 100, 10_000
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, MUTED)
 DASHES = ("-", (0, (3, 2)), (0, (1, 1.5)), (0, (6, 1.5, 1, 1.5)))
 SETTINGS: dict[str, Any] = {
@@ -48,11 +48,15 @@ def bars(
 ) -> Picture:
     """A bar for each number, in the order given. With `unit="s"`, short times are labelled in ms and µs."""
     labels, lengths = series_labels("bars", values), _numbers("bars", values.values())
-    if not np.isfinite(lengths).all() or (log and lengths.min() <= 0):
-        raise ValueError(f"bars need finite numbers, and positive ones on a log scale: got {dict(values)}")
+    if len(labels) > MOST_BARS:
+        raise ValueError(f"viz.bars() draws at most {MOST_BARS} bars, not {len(labels)}: try viz.curves()")
+    if log and not (np.isfinite(lengths) & (lengths > 0)).all():
+        raise ValueError(f"bars on a log scale need finite, positive numbers: got {dict(values)}")
     drawing = Drawing()
     with new_axes(drawing, 40 + 30 * len(labels) + 24 * bool(title), title) as axes:
-        drawn = axes.barh(range(len(labels)), lengths, height=0.6, color=BLUE, log=log)
+        drawn = axes.barh(
+            range(len(labels)), np.where(np.isfinite(lengths), lengths, 0), height=0.6, color=BLUE, log=log
+        )
         axes.bar_label(drawn, [_amount(length, unit) for length in lengths], padding=5)
         axes.set_yticks(range(len(labels)), labels, color=INK)
         axes.tick_params(axis="y", length=0)
@@ -88,12 +92,22 @@ def curves(
             xs, marker = np.arange(len(ys)) if across is None else across, "o" if len(ys) == 1 else ""
             beneath = not lines and len(heights) > 1  # broad and pale, so that dashes show on top of it
             stroke = {"linewidth": 4, "alpha": 0.5} if beneath else {"linewidth": 1.7}
-            lines += axes.plot(xs, ys, color=colour, linestyle=dashes, marker=marker, **stroke)
+            lines += axes.plot(*_thinned(xs, ys), color=colour, linestyle=dashes, marker=marker, **stroke)
         axes.set(xlabel=xlabel, ylabel=ylabel + " (log scale)" * log, yscale="log" if log else "linear")
         axes.locator_params(axis="x", integer=across is None or bool((across % 1 == 0).all()))
         label_ticks(axes.yaxis, "")
         axes.legend(lines, labels, handlelength=2.6)
     return Picture(drawing, _summary("A line chart", title, f"{ylabel} against {xlabel}", log, labels))
+
+
+def _thinned(xs: Any, ys: Any) -> tuple[Any, Any]:
+    """Of a very long series, the lowest and highest point of each stretch, so that no spike is lost."""
+    if len(ys) <= MOST_POINTS:
+        return xs, ys
+    kept, step = [0, len(ys) - 1], 2 * len(ys) // MOST_POINTS + 1
+    for start in range(0, len(ys), step):
+        kept += [start + ys[start : start + step].argmin(), start + ys[start : start + step].argmax()]
+    return xs[np.unique(kept)], ys[np.unique(kept)]
 
 
 @contextmanager
@@ -104,6 +118,7 @@ def new_axes(drawing: Drawing, height: int, title: str) -> Iterator[Any]:
 
     with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
+        warnings.filterwarnings("ignore", "Creating legend|Data has no positive values")
         figure = Figure(figsize=(WIDTH / 72, height / 72), layout="constrained")
         axes = figure.add_subplot(title=title)
         yield axes
@@ -146,6 +161,8 @@ def series_labels(caller: str, given: object) -> list[str]:
 
 
 def _numbers(what: str, values: Iterable[SupportsFloat]) -> np.ndarray[Any, Any]:
+    if isinstance(values, Tensor) and values.shape[1:].numel() == 1:
+        return values.detach().cpu().double().numpy().reshape(-1)
     try:
         return np.array([float(each.detach() if isinstance(each, Tensor) else each) for each in values])
     except (TypeError, ValueError, RuntimeError) as error:

@@ -11,15 +11,18 @@ import numpy as np
 
 from edugrad import Tensor
 from edugrad.viz.drawing import LINE_HEIGHT, Drawing, Span, aside, printable
-from edugrad.viz.picture import Picture
+from edugrad.viz.picture import Picture, message
 
 WIDTH, GAP, LARGEST_SIDE, MOST_IMAGES = 700, 8, 240, 64
+MAGENTA = np.array([1.0, 0, 1]).reshape(3, 1, 1)
 
 
 def images(
     tensor: Tensor, labels: Iterable[object] | None = None, *, columns: int = 8, title: str = ""
 ) -> Picture:
     """Draw (N, C, H, W), (C, H, W) or (H, W), with C of 1 or 3. Values beyond [0, 1] are scaled to fit."""
+    if is_empty(tensor):
+        return nothing_in(tensor)
     batch = image_batch(tensor)
     count, channels, height, width = batch.shape
     captions = [""] * count if labels is None else _captions(labels, count)
@@ -40,17 +43,33 @@ def images(
             drawing.add(f'<image {place}{sharp} href="{png_of(image)}"/>', left + across, top + down)
             for row, line in enumerate(aside(caption).wrapped(side) if caption else []):
                 drawing.text(left + across / 2, top + down + (row + 0.6) * LINE_HEIGHT, line, anchor="middle")
+    gaps = note_on_gaps(batch)
+    if gaps:
+        drawing.paragraph(aside(gaps), WIDTH, gap=GAP)
     text = f"{count} {'grey' if channels == 1 else 'colour'} image{'s' * (count > 1)} of {height} × {width}"
     text += f", {title}" * bool(title) + f": {'; '.join(captions)}".replace("\n", " ") * any(captions)
-    return Picture(drawing, printable(text))
+    return Picture(drawing, printable(text) + f"\n{gaps}" * bool(gaps))
+
+
+def is_empty(tensor: object) -> bool:
+    return isinstance(tensor, Tensor) and tensor.numel() == 0
+
+
+def nothing_in(tensor: Tensor) -> Picture:
+    return message("There is nothing to draw.", f"A tensor of shape {tuple(tensor.shape)} has no elements.")
+
+
+def note_on_gaps(values: np.ndarray[Any, Any]) -> str:
+    count = int(np.isnan(values).sum())
+    return f"Magenta marks nan or inf: {count:,} of {values.size:,} values." * bool(count)
 
 
 def image_batch(tensor: Tensor) -> np.ndarray[Any, Any]:
-    """The values as (N, C, H, W), in [0, 1]. All images share one scale, so they can be compared."""
+    """The values as (N, C, H, W), in [0, 1] or nan. All images share one scale, so they can be compared."""
     if not isinstance(tensor, Tensor):
         raise TypeError(f"viz.images() takes an edugrad tensor, not {type(tensor).__name__}")
     shape = (1,) * (4 - tensor.ndim) + tuple(tensor.shape)
-    if not 2 <= tensor.ndim <= 4 or shape[1] not in (1, 3) or 0 in shape:
+    if tensor.ndim > 4 or shape[1] not in (1, 3) or 0 in shape:
         raise ValueError(
             "viz.images() draws (N, C, H, W), (C, H, W) or (H, W), with C of 1 or 3: "
             f"got {tuple(tensor.shape)}. For a stack of grey images, use tensor.unsqueeze(1)"
@@ -58,9 +77,9 @@ def image_batch(tensor: Tensor) -> np.ndarray[Any, Any]:
     if shape[0] > MOST_IMAGES:
         raise ValueError(f"viz.images() draws at most {MOST_IMAGES} images, not {shape[0]}: pass a slice")
     values = tensor.detach().cpu().numpy().astype(np.float64).reshape(shape)
-    if not np.isfinite(values).all():
-        raise ValueError("viz.images() cannot draw nan or inf")
-    low, high = values.min(), values.max()
+    finite = np.isfinite(values)
+    values[~finite] = np.nan
+    low, high = values.min(initial=np.inf, where=finite), values.max(initial=-np.inf, where=finite)
     return values if low >= 0 and high <= 1 else (values - low) / (high - low or 1)
 
 
@@ -75,6 +94,8 @@ def _captions(labels: Iterable[object], count: int) -> list[str]:
 def png_of(image: np.ndarray[Any, Any]) -> str:
     from PIL import Image  # comes with matplotlib
 
+    if (gaps := np.isnan(image).any(axis=0)).any():
+        image = np.where(gaps, MAGENTA, image)
     pixels = (image * 255).round().astype(np.uint8)
     picture = Image.fromarray(pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0))
     picture.thumbnail((LARGEST_SIDE, LARGEST_SIDE))

@@ -16,6 +16,8 @@ from edugrad.viz.values import counted, describe, require_tensor
 MOST_SAVED = 6  # lines of saved values in one box
 LEAF_RADIUS = 16
 
+MOST_WITH_DEAD_ENDS = 40  # nodes; each box for None pushes the rest of a long graph sideways
+
 
 def graph(tensor: Tensor, by: str = "nodes", *, names: naming.Given = None) -> Picture:
     """Draw the graph behind a tensor: by "nodes", as the engine holds it, or by "values", as a book would."""
@@ -53,6 +55,8 @@ def node_diagram(survey: Survey, tensor: Tensor) -> Diagram:
     for upper, node in enumerate(survey.nodes):
         for index, (next_node, output_nr) in enumerate(node.next_functions):
             words = [f"[{index}]"] * (len(node.next_functions) > 1)
+            if next_node is None and len(survey.nodes) > MOST_WITH_DEAD_ENDS:
+                continue
             if next_node is None:
                 lower = diagram.add(Box([[code("None", MUTED)]], Look(dashed=True)))
             else:

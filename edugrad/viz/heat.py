@@ -9,7 +9,7 @@ import numpy as np
 
 from edugrad import Tensor
 from edugrad.viz.drawing import Drawing, Look, Span, aside, printable
-from edugrad.viz.gallery import image_batch, png_of
+from edugrad.viz.gallery import image_batch, is_empty, nothing_in, png_of
 from edugrad.viz.picture import Picture
 from edugrad.viz.values import require_tensor
 
@@ -21,6 +21,8 @@ Array = np.ndarray[Any, Any]
 def heat_maps(image: Tensor, maps: Mapping[str, Tensor]) -> Picture:
     """The image, and each (h, w) map stretched over it. A map is scaled from 0 to its own peak."""
     require_tensor("heat_maps", image)
+    if is_empty(image):
+        return nothing_in(image)
     batch = image_batch(image)
     if len(batch) != 1:
         raise ValueError(f"viz.heat_maps() takes one image, not a batch of {len(batch)}")
@@ -33,9 +35,11 @@ def heat_maps(image: Tensor, maps: Mapping[str, Tensor]) -> Picture:
     panels = [_panel("input", batch[0], size)]
     for label, heat in maps.items():
         share = _stretched(_checked(label, heat), size)
-        peak = share.max()
+        peak, has_gaps = share.max(initial=0, where=~np.isnan(share)), np.isnan(share).any()
         share /= peak or 1
-        caption = str(label) + " (nowhere above zero)" * (not peak)
+        caption = str(label) + (
+            " (magenta marks nan or inf)" if has_gaps else " (nowhere above zero)" * (not peak)
+        )
         panels.append(_panel(caption, 0.45 * grey + 0.55 * _colours(share), size, share))
     drawing, columns = Drawing(), (WIDTH + GAP) // (size[0] + GAP)
     for first in range(0, len(panels), columns):
@@ -50,9 +54,10 @@ def heat_maps(image: Tensor, maps: Mapping[str, Tensor]) -> Picture:
 def _checked(label: str, heat: Tensor) -> Array:
     require_tensor("heat_maps", heat)
     values = heat.detach().cpu().numpy()
-    if values.ndim != 2 or values.size == 0 or not np.isfinite(values).all():
-        raise ValueError(f"the map {label!r} must be finite, of shape (h, w): its shape is {values.shape}")
-    return np.maximum(values, 0)
+    if values.ndim not in (0, 2):
+        raise ValueError(f"the map {label!r} must be of shape (h, w): its shape is {values.shape}")
+    values = np.atleast_2d(values) if values.size else np.zeros((1, 1))
+    return np.where(np.isfinite(values), np.maximum(values, 0), np.nan)
 
 
 def _stretched(values: Array, size: tuple[int, int]) -> Array:
@@ -64,7 +69,8 @@ def _stretched(values: Array, size: tuple[int, int]) -> Array:
 def _colours(share: Array) -> Array:
     from matplotlib import colormaps  # slow to import
 
-    return np.moveaxis(colormaps["inferno"](share)[..., :3], -1, 0)  # its lightness rises steadily
+    colours = np.moveaxis(colormaps["inferno"](share)[..., :3], -1, 0)  # its lightness rises steadily
+    return np.where(np.isnan(share), np.nan, colours)
 
 
 def _panel(caption: str, pixels: Array, size: tuple[int, int], share: Array | None = None) -> Drawing:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import cycle
@@ -13,7 +14,7 @@ from edugrad.nn import Module
 from edugrad.ops.arguments import tensors_in
 from edugrad.viz import charts
 from edugrad.viz.drawing import Drawing, printable
-from edugrad.viz.gallery import MOST_IMAGES, images
+from edugrad.viz.gallery import MOST_IMAGES, images, is_empty, nothing_in
 from edugrad.viz.picture import Picture
 from edugrad.viz.rehearsal import on_copies
 from edugrad.viz.values import require_tensor, shorten, type_text
@@ -57,12 +58,16 @@ def feature_maps(model: Module, input: Tensor, layer: Module | str) -> Picture:
     if not outputs or outputs[0].ndim != 4:
         found = f"gave {tuple(outputs[0].shape)}" if outputs else "was never called"
         raise ValueError(f"feature maps have the shape (N, C, H, W), but the layer {name!r} {found}")
+    if is_empty(outputs[0]):
+        return nothing_in(outputs[0])
     maps = outputs[0][0]
     shown = maps[:MOST_IMAGES]
     part = f", the first {len(shown)} of {len(maps)}" * (len(shown) < len(maps))
     title = f"Channels of {name or 'the model'} ({type(module).__name__}){part}, each on its own scale"
-    shown = shown - shown.amin((1, 2), keepdim=True)
-    shown = shown / shown.amax((1, 2), keepdim=True).clamp(min=1e-30)  # or a few strong maps darken the rest
+    # One scale for all would let a few strong maps darken the rest.
+    finite, shown = shown.isfinite(), shown.double()
+    shown = shown - shown.where(finite, math.inf).amin((1, 2), keepdim=True)
+    shown = shown / shown.where(finite, 0).amax((1, 2), keepdim=True).clamp(min=1e-30)
     return images(shown.unsqueeze(1), range(len(shown)), columns=4 if len(shown) <= 12 else 8, title=title)
 
 

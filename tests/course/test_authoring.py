@@ -27,7 +27,7 @@ def test_a_draft_becomes_a_notebook_and_an_edit_of_its_live_cell_is_drift(tmp_pa
     authoring.build(path, draft)
     *_, live, use = authoring.read(path).cells
     text = definitions.package_text("edugrad.layout", ["Geometry", "transpose"])
-    assert live.source == f"%%live edugrad.layout\n{text}"
+    assert live.source == f"%%live edugrad.layout  # {authoring.cells.stamp(text)}\n{text}"
     assert "(2, 3)" in use.source and use.outputs[0].text == "(1, 3)\n"
     assert authoring.drift(path) == []
 

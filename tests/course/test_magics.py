@@ -10,7 +10,7 @@ from traitlets.config import Config
 
 import edugrad
 from edugrad import course, layout
-from edugrad.course import compare, definitions
+from edugrad.course import cells, compare, definitions
 
 pytestmark = pytest.mark.usefixtures("samples", "home")
 
@@ -64,6 +64,28 @@ def test_a_broken_live_cell_says_how_to_restore_it(run, shell, monkeypatch):
     assert "runs this cell's code" in run(offered[0]) and "def backward" in offered[0]
 
 
+def test_a_stale_live_cell_says_so_and_is_not_installed(run, shell):
+    current = definitions.package_text("edugrad.ops.pointwise", ["Mul"])
+    older = cells.live_cell("edugrad.ops.pointwise", current.replace("grad * b", "grad + b"))
+    text = run(f"# my note\r\n{older}\n\n")
+    assert "older copy of the course" in text and "%live edugrad.ops.pointwise Mul.forward" in text
+    assert gradient() == 2 and "Mul" in shell.user_ns
+    assert "older copy" in run(cells.live_cell("edugrad.moved_away", "def f(): pass"))
+    edited = cells.live_cell("edugrad.ops.pointwise", current).replace("grad * b", "grad + b")
+    assert "your edited code" in run(edited) and gradient() == 3
+
+
+def test_an_error_after_an_edit_recalls_the_edit(run):
+    cell = "%%live edugrad.layout\n" + definitions.package_text("edugrad.layout", ["transpose"])
+    failing, reminder = "import edugrad; edugrad.ones(2, 3).t().view(-1)", "%live edugrad.layout transpose"
+    assert reminder not in run(failing)
+    for undo in (cell, "from edugrad import course; course.reset()"):
+        run(cell.replace("return Geometry", "Geometry"))
+        assert reminder in run(failing) and reminder not in run("1 + 1")
+        run(undo)
+        assert reminder not in run(failing)
+
+
 @pytest.mark.parametrize(
     ("cell", "words"),
     [
@@ -115,6 +137,8 @@ def test_use_mine_reads_format_1_from_anywhere_in_the_folder(run, home, samples,
         (b"# edugrad answer, format 1\ndef storage_index(geometry, index): return 0", "no longer passes"),
         (b"# edugrad answer, format 2\n", "set aside"),
         (b"\xff\xfe\x00", "set aside"),
+        (b"# edugrad answer, format 1\ndef storage_index(geo", "set aside"),
+        (b"# edugrad answer, format 1\n", "set aside"),
     ],
 )
 def test_use_mine_reports_a_bad_file_and_keeps_it(run, home, content, words):

@@ -39,9 +39,7 @@ def test_captions_stay_text_and_a_full_grid_fits():
     ("tensor", "labels", "cause"),
     [
         (edugrad.zeros(5, 4, 4), None, "unsqueeze"),
-        (edugrad.zeros(0, 1, 4, 4), None, r"got \(0, 1, 4, 4\)"),
         (edugrad.zeros(65, 1, 4, 4), None, "at most 64"),
-        (edugrad.zeros(4, 4) / 0, None, "nan"),
         (edugrad.zeros(2, 1, 4, 4), ["one"], "2 images, but 1 labels"),
     ],
 )

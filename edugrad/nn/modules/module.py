@@ -147,7 +147,8 @@ class Module:
 
     def add_module(self, name: str, module: Module | None) -> None:
         if module is not None and not isinstance(module, Module):
-            raise TypeError(f"{type(module).__name__} is not a Module subclass")
+            name = getattr(module, "__name__", type(module).__name__)  # often a class that lacks its ()
+            raise TypeError(f"{name} is not a Module subclass: pass a layer, such as ReLU()")
         self._register("_modules", name, module)
 
     register_module = add_module

@@ -1,0 +1,15 @@
+"""Sphinx's settings for `make book`. Notebooks keep their saved outputs."""
+
+project = html_title = "edugrad"
+extensions = ["myst_nb"]
+
+nb_execution_mode = "off"
+nb_render_markdown_format = "myst"
+myst_enable_extensions = ["dollarmath", "html_image"]
+myst_heading_anchors = 3
+highlight_language = "python"
+# The notebooks name no lexer, and Python's stumbles over a cell magic before it carries on.
+suppress_warnings = ["misc.highlighting_failure"]
+
+html_theme = "furo"
+html_show_copyright = html_show_sourcelink = html_copy_source = False
