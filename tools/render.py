@@ -28,6 +28,7 @@ def render(notebook: Path, folder: Path, dark: bool) -> list[Path]:
         )
         page.route("**/*", lambda route: route.abort())  # offline, so formulas stay as TeX
         page.set_content(html)
+        page.add_style_tag(content=".jp-RenderedMarkdown pre { font-family: monospace !important }")
         for top in range(0, page.evaluate("document.documentElement.scrollHeight"), HEIGHT):
             pages.append(folder / f"{stem}-{len(pages) + 1:02}.png")
             clip = {"x": 0, "y": top, "width": WIDTH, "height": HEIGHT}

@@ -60,7 +60,7 @@ def pinned_copy(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     """An ordinary NumPy array, over host memory that the driver has locked in place."""
     if device_count() == 0:
         raise RuntimeError(
-            "pin_memory requires a CUDA GPU: no pinned memory allocator is available on this system"
+            "Cannot access accelerator device when none is available: pin_memory requires a CUDA GPU"
         )
     pinned: np.ndarray[Any, Any] = importlib.import_module("cupyx").empty_pinned(array.shape, array.dtype)
     pinned[...] = array
