@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import ast
 import importlib.util
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+_parsing = threading.RLock()
+
+
+def parse(source: str) -> ast.Module:
+    """One thread at a time: Python 3.11.7, for one, can raise SystemError when two parse at once."""
+    with _parsing:
+        return ast.parse(source)
 
 
 def names_in(source: str) -> list[str]:
     """What `source` defines, in order. A class stands for its members; its docstring is `__doc__`."""
-    return list(dict.fromkeys(name for name, _ in _members(ast.parse(source))))
+    return list(dict.fromkeys(name for name, _ in _members(parse(source))))
 
 
 def package_text(module: str, names: Iterable[str]) -> str:
@@ -23,7 +32,7 @@ def package_text(module: str, names: Iterable[str]) -> str:
 
 def pick(text: str, names: Iterable[str], module: str) -> str:
     """The same, from a text. `module` is what an error calls it."""
-    lines, body = text.split("\n"), ast.parse(text).body
+    lines, body = text.split("\n"), parse(text).body
 
     wanted: dict[str, list[str]] = {}
     for name in names:
@@ -45,7 +54,7 @@ def pick(text: str, names: Iterable[str], module: str) -> str:
 def with_bodies(source: str, body: Callable[[str], str]) -> str:
     """`source` with everything below each function's docstring replaced by the line `body(name)`."""
     lines = source.split("\n")
-    for name, function in reversed(list(functions_in(ast.parse(source)))):
+    for name, function in reversed(list(functions_in(parse(source)))):
         statements = function.body[1:] if ast.get_docstring(function) else function.body
         if statements and statements[0].lineno > function.lineno:
             start = _first_line(statements[0], lines)
@@ -60,7 +69,7 @@ def functions_in(tree: ast.Module) -> Iterator[tuple[str, ast.FunctionDef]]:
 def same_code(one: str, other: str) -> bool:
     """Whether two texts differ only in comments and spacing."""
     try:
-        return ast.dump(ast.parse(one)) == ast.dump(ast.parse(other))
+        return ast.dump(parse(one)) == ast.dump(parse(other))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import os
 from pathlib import Path
 
+from edugrad.course.definitions import parse
 from edugrad.course.folder import MANIFEST, PARTS, set_aside
 from edugrad.files import write_atomically
 
@@ -46,7 +46,7 @@ def _read(path: Path, passed: bool) -> str | None:
     """None for a damaged file. An answer that passed was Python, so if it is no longer, it has been cut."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        is_whole = not passed or bool(ast.parse(text).body)
+        is_whole = not passed or bool(parse(text).body)
     except (ValueError, SyntaxError, RecursionError, IsADirectoryError):
         return None
     return text.removeprefix(HEADER) if is_whole and text.startswith(HEADER) else None

@@ -1,6 +1,8 @@
 """`edugrad status`, `edugrad doctor`, and the saved answers behind them."""
 
+import gc
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from xml.etree import ElementTree
@@ -8,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from edugrad import course
-from edugrad.course import answers, exercises, standing, store
+from edugrad.course import answers, definitions, exercises, standing, store
 from edugrad.course.cli import main
 from edugrad.course.exercise import Build
 
@@ -51,6 +53,25 @@ def test_a_reader_never_meets_half_an_answer(home):
     with ThreadPoolExecutor(4) as pool:
         assert all(answer in versions and not news for answer, news in pool.map(save_and_load, range(20)))
     assert [path.name for path in (home / "answers").iterdir()] == ["name.py"]
+
+
+def test_answers_can_be_read_and_compared_in_several_threads(home):
+    """Some Pythons lose count if threads take turns inside the parser. A collection there makes them."""
+    answer = "def f():\n" + "    x = 0\n" * 300
+    store.save("name", answer, passed=True)
+
+    def read(depth):
+        if depth:
+            return read(depth - 1)
+        blank = definitions.with_bodies(definitions.pick(answer, ["f"], "answer"), lambda name: "...")
+        return definitions.same_code(blank, "def f(): ...") and store.load("name") == (answer, [])
+
+    gc.callbacks.append(lambda phase, info: time.sleep(0.001))
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert all(pool.map(read, range(8)))
+    finally:
+        gc.callbacks.pop()
 
 
 def test_doctor_finds_all_well(home, capsys):
