@@ -80,6 +80,7 @@ def with_tripwires(module, source, wires, folder):
     return ast.unparse(tree)
 
 
+@pytest.mark.slow
 @each(CHAPTERS)
 def test_a_change_to_any_live_function_reaches_the_chapter(path, tmp_path):
     """Add a line to each live function, and see the chapter run it. A line that broke it would run too."""

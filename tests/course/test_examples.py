@@ -69,6 +69,7 @@ def test_every_example_is_compared_listed_and_plain_pytorch():
         assert "edugrad" not in script.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHORT)
 def test_the_first_ten_losses_agree(name, tmp_path):
     script, arguments = EXAMPLES / f"{name}.py", [*SHORT[name].split(), "--log-every", "1"]
