@@ -29,7 +29,8 @@ DARK = {
     PURPLE: "#c0a0f0",
 }
 
-SANS = "Helvetica,Arial,'Liberation Sans',sans-serif"
+# Text is measured for Helvetica. Linux's usual fallback, plain DejaVu Sans, is too wide and gets cut off.
+SANS = "Helvetica,Arial,'Liberation Sans','DejaVu Sans Condensed',sans-serif"
 MONO = "Menlo,'DejaVu Sans Mono',Consolas,monospace"
 FONT_SIZE = 13
 MARGIN = 18
