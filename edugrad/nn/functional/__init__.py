@@ -36,3 +36,4 @@ from edugrad.nn.functional.losses import (
     smooth_l1_loss,
 )
 from edugrad.nn.functional.normalization import batch_norm, layer_norm, normalize
+from edugrad.nn.functional.resizing import interpolate, pixel_shuffle, pixel_unshuffle
