@@ -44,6 +44,9 @@ from edugrad.dtypes import (
     result_type,
     set_default_dtype,
     uint8,
+    uint16,
+    uint32,
+    uint64,
 )
 from edugrad.functional import *  # noqa: F403
 from edugrad.methods.legacy import TYPES as _TYPES

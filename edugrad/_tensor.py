@@ -356,6 +356,7 @@ class Tensor:
     __rfloordiv__ = shorthands.rfloordiv
     __rmod__ = shorthands.rmod
     __rpow__ = shorthands.rpow
+    __matmul__ = shorthands.matrix_product
     __pos__ = shorthands.positive
     __reversed__ = shorthands.reverse
     T = property(shorthands.reversed_dims)
@@ -504,7 +505,7 @@ class Tensor:
     outer = matmul.outer
     addmm = matmul.addmm
     addmm_ = in_place(matmul.addmm)
-    matmul = __matmul__ = matmul.matmul
+    matmul = matmul.matmul
 
     view = views.view
     reshape = views.reshape

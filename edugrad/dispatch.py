@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, unsigned
 from edugrad.autograd.graph import NO_EDGE, OpNode, gradient_edge
 from edugrad.autograd.saved import VersionCounter
 from edugrad.backend import Array, CooArray
@@ -47,11 +47,15 @@ def prepare(op: type[Op], inputs: tuple[Any, ...]) -> list[Array]:
         arrays.append(x._array if isinstance(x, _tensor.Tensor) else x)
     if backend.are_alike(arrays):  # the usual case: nothing to move, and nothing to promote
         return arrays
+    if op.broadcasts and isinstance(inputs[-1], np.ndarray):
+        arrays = _promoted_by_numpy(arrays)
     if not _ON_CPU.issuperset(map(type, arrays)):
         arrays = _onto_one_device(op, inputs, arrays)
         if CooArray in map(type, arrays):
             return arrays
-    return op.promote(arrays)
+    arrays = op.promote(arrays)
+    unsigned.require_kernel(op, arrays)
+    return arrays
 
 
 def run_kernel(op: type[Op], arrays: list[Array], options: dict[str, Any]) -> Array:
@@ -101,6 +105,12 @@ def call_split(op: type[Op], whole: Tensor, **options: Any) -> tuple[Tensor, ...
     if modes.observers:
         notify("operator_called", OperatorCall(op, (whole,), options, pieces, perf_counter() - started))
     return pieces
+
+
+def _promoted_by_numpy(arrays: list[Array]) -> list[Array]:
+    """PyTorch leaves `tensor + array` to NumPy, by whose rules float32 and int64 make float64."""
+    common = np.result_type(*(getattr(x, "dtype", x) for x in arrays))
+    return [backend.cast(x, common) if hasattr(x, "dtype") else x for x in arrays]
 
 
 def _onto_one_device(op: type[Op], inputs: tuple[Any, ...], arrays: list[Array]) -> list[Array]:

@@ -27,6 +27,7 @@ class dtype:
         self.numpy = np.dtype(name)
         self.itemsize = self.numpy.itemsize
         self.is_floating_point = kind is Kind.FLOAT
+        self.is_signed = self.numpy.kind in "if"
 
     def __repr__(self) -> str:
         return f"edugrad.{self.name}"
@@ -44,7 +45,13 @@ int64 = dtype("int64", Kind.INTEGER, "Long")
 float32 = dtype("float32", Kind.FLOAT, "Float")
 float64 = dtype("float64", Kind.FLOAT, "Double")
 
-ALL = (bool_, uint8, int8, int16, int32, int64, float32, float64)
+# For holding data, such as token ids and 16-bit images, until it is cast.
+uint16 = dtype("uint16", Kind.INTEGER, "UInt16")
+uint32 = dtype("uint32", Kind.INTEGER, "UInt32")
+uint64 = dtype("uint64", Kind.INTEGER, "UInt64")
+WIDE_UNSIGNED = (uint16, uint32, uint64)
+
+ALL = (bool_, uint8, int8, int16, int32, int64, float32, float64, *WIDE_UNSIGNED)
 PYTHON_NUMBERS = (bool, int, float)
 NUMBERS = (*PYTHON_NUMBERS, np.bool_, np.integer, np.floating)
 
@@ -69,9 +76,14 @@ def from_numpy(numpy_dtype: np.dtype[Any]) -> dtype:
     try:
         return _BY_NUMPY[numpy_dtype]
     except KeyError:
+        if not numpy_dtype.isnative:
+            raise ValueError(
+                "given numpy array has byte order different from the native byte order. "
+                "Convert it with array.astype(array.dtype.newbyteorder('='))"
+            ) from None
         raise TypeError(
             f"can't convert np.ndarray of type numpy.{numpy_dtype.type.__name__}. "
-            f"The only supported types are: {', '.join(each.name for each in ALL)}, in native byte order"
+            f"The only supported types are: {', '.join(each.name for each in ALL)}"
         ) from None
 
 
@@ -127,7 +139,23 @@ def promote(operands: list[Any], to_float: bool = False) -> list[Any]:
     common = result_type(*operands)
     if to_float and not common.is_floating_point:
         common = _default
+    if len(found) > 1:
+        _refuse_mixing_unsigned(operands)
     return [quiet().run(_cast, x, common) for x in operands]
+
+
+def _refuse_mixing_unsigned(operands: list[Any]) -> None:
+    """A wide unsigned dtype combines with floats and with operands of a lower rank, but no other integer."""
+    arrays = [x for x in operands if not isinstance(x, NUMBERS)]
+    if not any(x.dtype.kind == "u" and x.itemsize > 1 for x in arrays):
+        return
+    deciding = list(dict.fromkeys(map(dtype_of, [x for x in arrays if x.ndim] or arrays)))
+    wide = [each for each in deciding if each in WIDE_UNSIGNED]
+    if wide and len(deciding) > 1 and not any(each.is_floating_point for each in deciding):
+        raise RuntimeError(
+            "Promotion for uint16, uint32, uint64 types is not supported, attempted to promote "
+            f"{deciding[0].title} and {deciding[1].title}. Call long() on the {wide[0].name} tensor first"
+        )
 
 
 def _cast(operand: Any, target: dtype) -> Any:

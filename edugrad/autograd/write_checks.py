@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from numpy import ndarray
+
 from edugrad import layout
+from edugrad.backend.read_only import unlocked
 from edugrad.dispatch import is_tensor
 from edugrad.errors import advice
 from edugrad.modes import modes
@@ -24,6 +27,8 @@ def check_memory(op: type[Op], target: Tensor, others: tuple[Any, ...]) -> None:
             "Inplace update to inference tensor outside InferenceMode is not allowed."
             + advice("Update a clone() of it.", 6)
         )
+    if type(target._array) is ndarray and not target._array.flags.writeable:
+        target._array = unlocked(target._array)
     if 0 in target._array.strides and not op.may_overlap and layout.is_expanded(target._geometry):
         raise RuntimeError(
             "unsupported operation: more than one element of the written-to tensor refers to a single memory "

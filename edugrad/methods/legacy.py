@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from edugrad import dtypes
 from edugrad.dispatch import is_tensor
 from edugrad.ops import creation
@@ -15,9 +17,9 @@ if TYPE_CHECKING:
 
 def construct(arguments: tuple[Any, ...], dtype: dtypes.dtype) -> Tensor:
     """Bare integers are sizes, and anything else is data."""
-    if all(isinstance(each, int) for each in arguments):
+    if all(isinstance(each, int | np.integer) for each in arguments):
         return creation.zeros(arguments or (0,), dtype=dtype)
-    if len(arguments) > 1 or isinstance(arguments[0], float):
+    if len(arguments) > 1 or isinstance(arguments[0], float | np.generic):
         raise TypeError(
             f"new(): data must be a sequence (got {type(arguments[0]).__name__}). Use edugrad.tensor()"
         )

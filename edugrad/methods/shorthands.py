@@ -53,7 +53,11 @@ def rmul(input: Tensor, other: Operand) -> Tensor:
 
 
 def rtruediv(input: Tensor, other: Operand) -> Tensor:
-    return input.reciprocal().mul(_on_the_left("/", other))
+    return input.reciprocal().mul(other if isinstance(other, np.ndarray) else _on_the_left("/", other))
+
+
+def matrix_product(input: Tensor, other: Any) -> Any:
+    return NotImplemented if isinstance(other, np.ndarray) else input.matmul(other)  # NumPy then does it
 
 
 def rfloordiv(input: Tensor, other: Operand) -> Tensor:

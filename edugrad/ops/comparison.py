@@ -24,6 +24,12 @@ class Compare(Pointwise):
         return test(a, b)
 
 
+class Order(Compare):
+    """Less and greater, which fewer dtypes have than equality."""
+
+    node_name = "Compare"
+
+
 def eq(input: Tensor, other: Operand) -> Tensor:
     """`input == other`: a boolean tensor with an answer for each element. For just one, use `equal`."""
     return call(Compare, input, other, test=operator.eq)
@@ -36,22 +42,22 @@ def ne(input: Tensor, other: Operand) -> Tensor:
 
 def lt(input: Tensor, other: Operand) -> Tensor:
     """`input < other`: a boolean tensor with an answer for each element, after broadcasting."""
-    return call(Compare, input, other, test=operator.lt)
+    return call(Order, input, other, test=operator.lt)
 
 
 def le(input: Tensor, other: Operand) -> Tensor:
     """`input <= other`: a boolean tensor with an answer for each element, after broadcasting."""
-    return call(Compare, input, other, test=operator.le)
+    return call(Order, input, other, test=operator.le)
 
 
 def gt(input: Tensor, other: Operand) -> Tensor:
     """`input > other`: a boolean tensor with an answer for each element, after broadcasting."""
-    return call(Compare, input, other, test=operator.gt)
+    return call(Order, input, other, test=operator.gt)
 
 
 def ge(input: Tensor, other: Operand) -> Tensor:
     """`input >= other`: a boolean tensor with an answer for each element, after broadcasting."""
-    return call(Compare, input, other, test=operator.ge)
+    return call(Order, input, other, test=operator.ge)
 
 
 class Bitwise(Pointwise):
@@ -96,13 +102,17 @@ def bitwise_xor_(input: Tensor, other: Operand) -> Tensor:
     return call_in_place(Bitwise, input, other, combine=operator.xor)
 
 
+class Invert(Bitwise):
+    node_name = "Bitwise"
+
+
 def bitwise_not(input: Tensor) -> Tensor:
     """`~input`. It inverts a mask, but flips every bit of an integer, so that `~1` is -2."""
     if input.is_floating_point():
         raise TypeError(
             f"~ (operator.invert) is only implemented on integer and Boolean-type tensors, not {input.dtype}"
         )
-    return call(Bitwise, input, combine=operator.invert)
+    return call(Invert, input, combine=operator.invert)
 
 
 def logical_and(input: Tensor, other: Tensor) -> Tensor:

@@ -95,7 +95,7 @@ def check_shareable(ndarray: np.ndarray[Any, Any]) -> None:
         )
     if not ndarray.flags.writeable:
         warnings.warn(
-            "The given NumPy array is not writable, so this tensor cannot be written to", stacklevel=4
+            "The given NumPy array is not writable, and a write to this tensor would change it", stacklevel=4
         )
 
 

@@ -181,10 +181,7 @@ def _read_part(part: Any) -> Any:
         return part
     if isinstance(part, (list, tuple, range, np.ndarray, bool, np.bool_)):
         converted = creation.tensor(part)
-        keeps_dtype = isinstance(part, np.ndarray) and converted.is_floating_point()
-        part = (
-            converted if keeps_dtype or converted.dtype in (dtypes.bool_, dtypes.uint8) else converted.long()
-        )
+        part = converted if converted.dtype in (dtypes.bool_, dtypes.uint8) else converted.long()
     if is_tensor(part):
         if part.dtype in (dtypes.bool_, dtypes.uint8):
             return part.bool()

@@ -29,13 +29,21 @@ def read_nested(data: Any, dtype: dtypes.dtype | None) -> np.ndarray[Any, Any]:
     plain = _checked(data, tuple(shape), 0, found)
     dtype = dtype or (reduce(dtypes.promote_types, found) if found else dtypes.get_default_dtype())
     array = np.array(plain)
-    if array.dtype.kind in "Ou" and array.dtype != np.uint8 and not dtype.is_floating_point:
-        raise ValueError("Overflow when unpacking long long: an integer does not fit in 64 bits")
+    if dtype.kind is dtypes.Kind.INTEGER and array.dtype.kind == "f" and not _has_floats(found):
+        array = np.array(plain, object)  # NumPy rounds to floats where huge and small integers meet
+    if array.dtype.kind in "Ou" and array.size and not dtype.is_floating_point:
+        limit = 2**64 if dtype is dtypes.uint64 else 2**63
+        if not -(2**63) <= array.min() <= array.max() < limit:
+            raise ValueError("Overflow when unpacking long long: an integer does not fit in 64 bits")
     if dtype.kind is dtypes.Kind.INTEGER and array.size and array.dtype != dtype.numpy:
         for extreme in (array.min(), array.max()):
-            dtypes.storable(extreme.item(), dtype)
+            dtypes.storable(extreme, dtype)
     with np.errstate(over="ignore"):
         return array.astype(dtype.numpy, copy=False).reshape(shape)
+
+
+def _has_floats(found: set[dtypes.dtype]) -> bool:
+    return any(each.is_floating_point for each in found)
 
 
 def _is_sequence(data: Any) -> bool:

@@ -60,7 +60,7 @@ def everything(lib):
     return {
         "views": OrderedDict(grid=grid, turned=grid.t(), corner=grid[1:, 1::2], wide=grid[2].expand(2, 4)),
         "edges": [grid[1, 2], grid[3:], lib.zeros(0, 2), lib.tensor(True)],
-        "dtypes": [lib.tensor([1, 100]).to(getattr(lib, each.name)) for each in edugrad.dtypes.ALL],
+        "dtypes": [lib.tensor([1, 100]).to(getattr(lib, each.name)) for each in edugrad.dtypes.ALL[:8]],
         "leaves": [
             lib.ones(1, requires_grad=True),
             lib.nn.Parameter(lib.ones(2)),
@@ -184,7 +184,7 @@ class Call:
         (torch.ones(1).half(), "leaves out, float16"),
         (torch.ones(1).bfloat16(), "leaves out, bfloat16"),
         (torch.ones(1).cfloat(), "leaves out, complex64"),
-        (torch.ones(1, dtype=torch.uint16), "torch.uint16"),
+        (torch.ones(1, dtype=torch.uint16), "untyped storage"),
         (torch.float16, "torch.float16"),
         (torch.device("mps"), "mps"),
         (torch.ones(1).to_sparse(), "sparse"),
