@@ -24,13 +24,17 @@ from edugrad.methods.printing import format_tensor
 from edugrad.methods.storage import TypedStorage, UntypedStorage
 from edugrad.modes import modes
 from edugrad.ops import (
+    arranging,
     comparison,
     copying,
+    counting,
     creation,
     extremes,
     gather,
     indexing,
     matmul,
+    neighbours,
+    picking,
     pointwise,
     powers,
     rearranging,
@@ -43,6 +47,7 @@ from edugrad.ops import (
     special,
     splitting,
     statistics,
+    trigonometry,
     views,
 )
 from edugrad.shapes import Shape, Size, wrap_dim
@@ -430,6 +435,32 @@ class Tensor:
     addcdiv_ = special.addcdiv_
     lerp = special.lerp
     lerp_ = special.lerp_
+    log2 = special.log2
+    log2_ = special.log2_
+    log10 = special.log10
+    log10_ = special.log10_
+    expm1 = special.expm1
+    expm1_ = special.expm1_
+    nan_to_num = special.nan_to_num
+    nan_to_num_ = special.nan_to_num_
+
+    tan = trigonometry.tan
+    tan_ = trigonometry.tan_
+    asin = arcsin = trigonometry.asin
+    asin_ = trigonometry.asin_
+    acos = arccos = trigonometry.acos
+    acos_ = trigonometry.acos_
+    atan = arctan = trigonometry.atan
+    atan_ = trigonometry.atan_
+    atan2 = arctan2 = trigonometry.atan2
+    atan2_ = trigonometry.atan2_
+    sinh = trigonometry.sinh
+    sinh_ = trigonometry.sinh_
+    cosh = trigonometry.cosh
+    cosh_ = trigonometry.cosh_
+    asinh = trigonometry.asinh
+    acosh = trigonometry.acosh
+    atanh = trigonometry.atanh
 
     eq = comparison.eq
     ne = comparison.ne
@@ -498,6 +529,17 @@ class Tensor:
     argsort = extremes.argsort
     topk = extremes.topk
 
+    median = counting.median
+    unique = counting.unique
+    bincount = counting.bincount
+    histc = counting.histc
+    count_nonzero = counting.count_nonzero
+
+    cumprod = neighbours.cumprod
+    cumprod_ = neighbours.cumprod_
+    diff = neighbours.diff
+    unfold = neighbours.unfold
+
     mm = matmul.mm
     bmm = matmul.bmm
     mv = matmul.mv
@@ -536,7 +578,15 @@ class Tensor:
     diagonal = rearranging.diagonal
     diag = rearranging.diag
 
+    movedim = moveaxis = arranging.movedim
+    tile = arranging.tile
+
     nonzero = indexing.nonzero
+
+    masked_select = picking.masked_select
+    take_along_dim = picking.take_along_dim
+    trace = picking.trace
+    fill_diagonal_ = picking.fill_diagonal_
 
     scatter = gather.scatter
     scatter_ = gather.scatter_

@@ -197,6 +197,16 @@ def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options
         return finish(backend.module_for(where).linspace(ends[0], ends[1], steps), **options)
 
 
+def logspace(
+    start: Operand, end: Operand, steps: int, base: float = 10.0, **options: Unpack[Options]
+) -> Tensor:
+    """`base` to the power of each of `linspace(start, end, steps)`. The two ends are exponents."""
+    options["dtype"] = dtype = chosen_dtype(options)
+    first, last = (_number(each) if dtype.is_floating_point else int(each) for each in (start, end))
+    exponents = linspace(first, last, steps, dtype=dtypes.float64, device=options.get("device"))
+    return finish((float(base) ** exponents).to(dtype)._array, **options)
+
+
 def inherit(model: Tensor, options: Options) -> Options:
     """A model lends its dtype and device, but never `requires_grad`."""
     return {

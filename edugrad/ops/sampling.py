@@ -12,7 +12,7 @@ import numpy as np
 
 from edugrad import backend, dtypes
 from edugrad.backend import Array
-from edugrad.dispatch import call, is_tensor
+from edugrad.dispatch import call, is_tensor, wrap
 from edugrad.inplace import call_in_place
 from edugrad.ops import creation
 from edugrad.ops.creation import Options
@@ -264,6 +264,24 @@ def randint(
     model = creation.zeros(given[-1], dtype=dtypes.bool_)
     drawn = (generator or default_generator).integers(model.numel(), high - low) + low
     return creation.finish(drawn.reshape(model.shape), **options)
+
+
+def randint_like(
+    input: Tensor,
+    *bounds: Any,
+    low: int = 0,
+    high: int | None = None,
+    generator: Generator | None = None,
+    **options: Any,
+) -> Tensor:
+    """`randint_like(x, high)` or `randint_like(x, low, high)`: whole numbers, with x's shape and dtype."""
+    given = [*bounds, *([] if high is None else [high])]
+    if len(given) not in (1, 2):
+        raise TypeError("randint_like() takes (input, high) or (input, low, high)")
+    model = creation.zeros_like(input, **options)
+    low, high = [low, *(int(each) if is_tensor(each) else each for each in given)][-2:]
+    drawn = randint(low, high, (model.numel(),), generator=generator, dtype=model.dtype)
+    return wrap(_arranged_like(model._array, drawn._array)).requires_grad_(model.requires_grad)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:

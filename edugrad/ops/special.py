@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from edugrad import backend
+from edugrad import backend, dtypes
 from edugrad.autograd.graph import Grads, OpNode
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call
@@ -32,6 +32,107 @@ class Log1P(FloatPointwise):
 def log1p(input: Tensor) -> Tensor:
     """`log(1 + input)`, computed so that it stays accurate where `1 + input` would round to 1."""
     return call(Log1P, input)
+
+
+class Log2(FloatPointwise):
+    needs = Needs(a=["a"])
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).log2(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad / (a * math.log(2))
+
+
+def log2(input: Tensor) -> Tensor:
+    """The logarithm to base 2 of each element. It is `-inf` at 0, and `nan` below."""
+    return call(Log2, input)
+
+
+def log2_(input: Tensor) -> Tensor:
+    """Overwrite each element of a float tensor with its `log2`."""
+    return call_in_place(Log2, input)
+
+
+class Log10(FloatPointwise):
+    needs = Needs(a=["a"])
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).log10(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad / (a * math.log(10))
+
+
+def log10(input: Tensor) -> Tensor:
+    """The logarithm to base 10 of each element. It is `-inf` at 0, and `nan` below."""
+    return call(Log10, input)
+
+
+def log10_(input: Tensor) -> Tensor:
+    """Overwrite each element of a float tensor with its `log10`."""
+    return call_in_place(Log10, input)
+
+
+class Expm1(FloatPointwise):
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array) -> Array:
+        return array_module(a).expm1(a)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Tensor:
+        return grad * (node.saved_output + 1)
+
+
+def expm1(input: Tensor) -> Tensor:
+    """`exp(input) - 1`, computed so that it stays accurate where `exp(input)` would round to 1."""
+    return call(Expm1, input)
+
+
+def expm1_(input: Tensor) -> Tensor:
+    """Overwrite each element of a float tensor with its `expm1`."""
+    return call_in_place(Expm1, input)
+
+
+class NanToNum(Pointwise):
+    needs = Needs(a=["a"])
+
+    @staticmethod
+    def forward(a: Array, nan: float | None, posinf: float | None, neginf: float | None) -> Array:
+        xp, dtype = array_module(a), dtypes.dtype_of(a)
+        if not dtype.is_floating_point:
+            return a.copy(order="K")
+        largest, number = dtypes.finfo(dtype).max, a.dtype.type
+        result = xp.where(xp.isnan(a), number(nan or 0), a)
+        result = xp.where(a == math.inf, number(largest if posinf is None else posinf), result)
+        return xp.where(a == -math.inf, number(-largest if neginf is None else neginf), result)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, **replacements: float | None) -> Tensor:
+        (a,) = node.saved_inputs
+        return grad * a.isfinite()
+
+
+def nan_to_num(
+    input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """A copy with 0 for each `nan`, and the dtype's extremes for the infinities, unless you give others."""
+    return call(NanToNum, input, nan=nan, posinf=posinf, neginf=neginf)
+
+
+def nan_to_num_(
+    input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """Replace each `nan` and infinity in place, as `nan_to_num` does in a copy."""
+    return call_in_place(NanToNum, input, nan=nan, posinf=posinf, neginf=neginf)
 
 
 class Erf(FloatPointwise):

@@ -22,8 +22,9 @@ def test_every_room_and_top_level_module_is_placed():
 def test_the_worked_operator_agrees_with_pytorch():
     names = {**vars(special), "__name__": "example"}
     exec("from __future__ import annotations\n" + re.search(r"```python\n(.*?)```", PAGE, re.S)[1], names)
-    ours, theirs = (lib.tensor([-2.0, 0.0, 0.5], requires_grad=True) for lib in (edugrad, torch))
-    results = [names["sinh"](ours), theirs.sinh()]
+    ours, theirs = (lib.tensor([0.125, 0.5, 0.75], requires_grad=True) for lib in (edugrad, torch))
+    assert not hasattr(edugrad, "logit"), "the page needs an operator that is still missing"
+    results = [names["logit"](ours), theirs.logit()]
     for result in results:
         result.sum().backward()
     assert results[0].grad_fn.name() == results[1].grad_fn.name()

@@ -16,6 +16,10 @@ a.exp(); a.log(); a.sqrt(); a.sin(); a.cos(); a.tanh(); a.sigmoid(); (a - 1).rel
 a ** 3; a ** 0; a ** v; 2 ** a; a.rsqrt(); a.log1p(); a.erf(); a.addcmul(v, b, value=2); a.addcdiv(v, b, value=2)
 a.lerp(v, b); a.lerp(v, 0.3); a.floor(); a.ceil(); a.round(); a.sign(); a % v
 a.div(v, rounding_mode="floor"); a.div(v, rounding_mode="trunc")
+a.log2(); a.log10(); a.expm1(); a.nan_to_num(); (a / 2).tan(); (a - 1).asin(); (a - 1).acos(); a.atan(); a.atan2(v - 1)
+a.sinh(); a.cosh(); a.asinh(); (a + 1).acosh(); (a - 1).atanh(); t.median(); t.median(1).values; t.cumprod(1)
+(a * mask).flatten().cumprod(0); a.clone().cumprod_(1); t.diff(2, 1); t.unfold(1, 2, 1); v.masked_select(mask); a.trace()
+a.take_along_dim(index[:1], 1); t.movedim(0, 2); a.tile(2); a.clone().fill_diagonal_(2); edugrad.vstack([a, v])
 a.where(mask, v); a.masked_fill(mask, 2); a.masked_fill(mask, s); a.maximum(v); a.minimum(v)
 a.clamp(0.7, 1.2); a.clamp(v, b)
 t.sum(); t.sum((0, 2)); t.mean(); t.mean(1, keepdim=True); t.var(1); t.std(); t.norm(); t.norm(3, 1)
@@ -52,6 +56,8 @@ F.cross_entropy(a, index[1], label_smoothing=0.1); F.cross_entropy(a, b)
 CASES = [case for line in EXPRESSIONS.strip().splitlines() for case in line.split("; ")]
 UNCHECKABLE = {
     "FloorDivide",  # has no derivative, in PyTorch either
+    "Unique",  # nor has this
+    "Bincount",  # nor this
     "Sample",  # normal(tensor): its values move with the input, yet PyTorch defines the gradient as zero
 }
 SHAPES = {"a": (2, 3), "b": (2, 3), "v": (3,), "m": (3, 2), "s": (), "t": (2, 3, 2)}
