@@ -50,6 +50,7 @@ from edugrad.ops import (
     trigonometry,
     views,
 )
+from edugrad.ops.linalg import decompositions, lengths, solving
 from edugrad.shapes import Shape, Size, wrap_dim
 
 Spec = tuple[Shape, np.dtype[Any], backend.device]
@@ -548,6 +549,13 @@ class Tensor:
     addmm = matmul.addmm
     addmm_ = in_place(matmul.addmm)
     matmul = matmul.matmul
+
+    det = solving.det
+    slogdet = solving.slogdet
+    logdet = solving.logdet
+    inverse = solving.inverse
+    svd = decompositions.old_svd
+    cross = lengths.old_cross
 
     view = views.view
     reshape = views.reshape

@@ -22,6 +22,7 @@ PAGES = {
         edugrad.autograd edugrad.autograd.functional edugrad.autograd.function
         edugrad.autograd.graph:Node edugrad.autograd.graph:OpNode edugrad.hooks:RemovableHandle
     """,
+    "linalg": "edugrad.linalg",
     "nn": "edugrad.nn edugrad.nn.state:IncompatibleKeys",
     "nn.functional": "edugrad.nn.functional",
     "nn.init": "edugrad.nn.init",

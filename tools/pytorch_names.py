@@ -10,9 +10,9 @@ from typing import Any
 TARGET = Path(__file__).parents[1] / "edugrad/compat/pytorch_names.py"
 MODULES = """
 torch torch.accelerator torch.autograd torch.autograd.functional torch.backends torch.backends.cudnn
-torch.backends.mps torch.cuda torch.distributed torch.nn torch.nn.functional torch.nn.init torch.nn.parallel
-torch.nn.utils torch.nn.utils.rnn torch.optim torch.optim.lr_scheduler torch.profiler torch.random torch.utils
-torch.utils.data
+torch.backends.mps torch.cuda torch.distributed torch.linalg torch.nn torch.nn.functional torch.nn.init
+torch.nn.parallel torch.nn.utils torch.nn.utils.rnn torch.optim torch.optim.lr_scheduler torch.profiler
+torch.random torch.utils torch.utils.data
 """
 CLASSES = "torch.Tensor torch.Generator torch.dtype torch.nn.Module torch.optim.Optimizer"
 

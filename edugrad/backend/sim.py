@@ -32,6 +32,11 @@ MISSING_NAMES = {
     "resize", "setbufsize", "seterr", "seterrcall", "setfield", "setflags", "show_runtime", "spacing",
     "test", "to_device", "unstack", "vecdot", "vecmat",
 }  # fmt: skip
+LINALG_NAMES = (  # of NumPy's linalg, those that CuPy has
+    "cholesky", "cond", "cross", "det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq", "matmul",
+    "matrix_power", "matrix_rank", "matrix_transpose", "norm", "pinv", "qr", "slogdet", "solve", "svd",
+    "tensorinv", "tensorsolve",
+)  # fmt: skip
 MISSING_KEYWORDS = {"where", "initial", "like", "device", "stable", "subok"}
 ADD_AT_DTYPES = ("int32", "int64", "uint32", "uint64", "float16", "float32", "float64")
 FLOOR_DIVISIONS = ("floor_divide", "floordiv", "rfloordiv", "ifloordiv")
@@ -146,6 +151,11 @@ class SimModule:
         skipped = (memptr.ptr - start.ctypes.data) // start.itemsize
         start = np.lib.stride_tricks.as_strided(start, (skipped + 1,), (start.itemsize,))[skipped:]
         return SimArray(np.lib.stride_tricks.as_strided(start, shape, strides), memptr.device)
+
+    @property
+    def linalg(self) -> SimpleNamespace:
+        """These raise for a singular matrix, as CuPy's do under `cupyx.errstate(linalg="raise")`."""
+        return SimpleNamespace(**{n: _Function(f"linalg.{n}", getattr(np.linalg, n)) for n in LINALG_NAMES})
 
     def __getattr__(self, name: str) -> Any:
         if name in MISSING_NAMES:
@@ -266,8 +276,8 @@ def _unwrap(value: Any, arrays: list[SimArray]) -> Any:
 
 def _wrap(value: Any, arrays: list[SimArray], order: Any) -> Any:
     """A view stays where its memory is. Anything new is on the current device, even a reduction's 0-d."""
-    if type(value) in (tuple, list):
-        return type(value)(_wrap(each, arrays, order) for each in value)
+    if isinstance(value, tuple | list):  # CuPy's tuples have no names for their fields
+        return (list if isinstance(value, list) else tuple)(_wrap(each, arrays, order) for each in value)
     if not isinstance(value, np.ndarray | np.generic):
         return value
     for given in arrays:

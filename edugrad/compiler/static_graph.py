@@ -9,6 +9,7 @@ from edugrad import dispatch, inplace
 from edugrad._tensor import Tensor
 from edugrad.errors import advice
 from edugrad.modes import modes, override
+from edugrad.ops.linalg.factors import Factorization, factorize
 from edugrad.ops.splitting import Split, Unbind
 
 if TYPE_CHECKING:
@@ -63,6 +64,8 @@ class Step:
         with override(grad_enabled=modes.grad_enabled and self.grad_enabled):
             if issubclass(self.op, Split | Unbind):
                 results = dispatch.call_split(self.op, *inputs, **self.options)
+            elif issubclass(self.op, Factorization):
+                results = factorize(self.op, *inputs, **self.options)
             else:
                 call = inplace.call_in_place if self.in_place else dispatch.call
                 results = (call(self.op, *inputs, **self.options),)

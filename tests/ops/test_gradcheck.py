@@ -34,6 +34,11 @@ v.expand(2, 3).as_strided((2,), (2,)); a.split(2, 1); a.split([1, 2], 1); a.unbi
 edugrad.cat([a, v[None]]); edugrad.stack([a, b], 1); a.flip(1); a.roll(1, 1); a.repeat(2, 1, 2); a.tril(); a.triu()
 a.diagonal(1); v.diag(); v.repeat_interleave(2)
 a @ m; t @ t.mT; a @ v; v @ v; v @ t; t @ a; s.addmm(a, m, beta=2, alpha=3); edugrad.einsum("ij,ijk->k", a, t)
+L.solve(square(a), v); L.solve(square(a), t); L.solve(square(a), b, left=False); square(a).inverse(); square(a).det()
+L.slogdet(square(a))[1]; L.cholesky(square(a)); L.cholesky(square(a), upper=True); L.qr(a); L.qr(t); L.svdvals(t)
+[x.abs() for x in L.svd(a, False)]; [x.abs() for x in t.svd()]; [x.abs() for x in L.eigh(square(a))]; L.cross(a, v[None])
+L.norm(a, "nuc"); L.matrix_norm(t, -1); edugrad.cdist(t, m); edugrad.cdist(a, b, 3); edugrad.cdist(a, b, float("inf"))
+edugrad.cdist(t, m, compute_mode="use_mm_for_euclid_dist")
 a.pin_memory("sim"); a.to("sim", non_blocking=True).cpu()
 a.clone(); a.to("sim").cpu(); a.clone().copy_(v); a.clone().fill_(s); a.clone().fill_(2); a.clone().zero_()
 assigned(a, (slice(None), [2, 0]), m[:2]); assigned(a, (0, slice(1, None)), s); a.clone().t()[1].mul_(m[0])._base
@@ -84,6 +89,8 @@ def function_and_inputs(expression):
     scope = {
         "edugrad": edugrad,
         "F": edugrad.nn.functional,
+        "L": edugrad.linalg,
+        "square": lambda a: a.T @ a + edugrad.arange(1, 4).diag(),  # symmetric and positive-definite
         "assigned": assigned,
         "seeded": seeded,
         "mask": edugrad.tensor([[True, False, True], [False, False, True]]),

@@ -14,6 +14,8 @@ DTYPES = torch.float32, torch.int64
 UNSET = {"empty", "empty_like", "new_empty", "new_empty_strided"}
 # Which of several equal values comes first is unspecified.
 UNSTABLE = {"topk", "sort"}
+# Each singular vector or eigenvector may point either way.
+UNSIGNED = {"svd", "linalg.svd", "linalg.eigh"}
 # The table has these samples under another name, or under one of several that fit them.
 PATHS = {
     "normal": ["normal"],
@@ -110,6 +112,9 @@ def check_spelling(op, spelling, given, device):
     if op.name == "to_sparse":
         assert_same(got.indices(), expected.indices())
         got, expected = got.to_dense(), expected.to_dense()
+    if op.name in UNSIGNED:
+        assert_same(tuple(got), tuple(expected), values=False)
+        got, expected = without_signs(op.name, got), without_signs(op.name, expected)
     if op.name in UNSTABLE and got[1].tolist() != expected[1].tolist():
         assert_same(got[0], expected[0])
         assert_same(got[1], expected[1], values=False)
@@ -119,6 +124,16 @@ def check_spelling(op, spelling, given, device):
     if any(each.requires_grad for each in tensors_in(theirs)):
         assert_same_gradients(got, ours, expected, theirs, rtol=1e-3, atol=1e-3)
     return True
+
+
+def without_signs(name, factors):
+    """What the factors determine: the values, and for each the outer product of its two vectors."""
+    if name == "linalg.eigh":
+        left, values, right = factors[1], factors[0], factors[1]
+    else:
+        left, values, right = factors[0], factors[1], factors[2] if name == "svd" else factors[2].mT
+    count = values.shape[-1]
+    return values, left[..., :, None, :count] * right[..., None, :, :count]
 
 
 def groups_of(variants):

@@ -1,0 +1,1 @@
+"""The operators of linear algebra. `edugrad.linalg` gives them their public names."""
