@@ -550,7 +550,7 @@ class Tensor:
     addmm_ = in_place(matmul.addmm)
     matmul = matmul.matmul
 
-    det = solving.det
+    det = solving.old_det
     slogdet = solving.slogdet
     logdet = solving.logdet
     inverse = solving.inverse

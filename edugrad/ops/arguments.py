@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from edugrad.dispatch import is_tensor
 from edugrad.errors import refuse_unsupported
+from edugrad.ops.out_argument import Rule, call_with_out
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -17,7 +18,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-_LEFT_OUT = ("out", "out_dtype", "names")
+_LEFT_OUT = ("out_dtype", "names")
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
 
 
@@ -35,15 +36,20 @@ def numpy_keywords(function: F) -> F:
     return cast(F, renamed)
 
 
-def exported(function: Callable[P, R], takes_tensor: bool = True) -> Callable[P, R]:
-    """The form `edugrad.f(x)`. Unlike the method `x.f()`, it can be given something that is no tensor."""
+def exported(function: Callable[P, R], takes_tensor: bool = True, out: Rule | None = None) -> Callable[P, R]:
+    """The form `edugrad.f(x)`. Unlike the method `x.f()`, it can be given something that is no tensor.
+
+    With a rule for `out`, it takes that argument too.
+    """
 
     @functools.wraps(function)
     def checked(*args: Any, **kwargs: Any) -> R:
-        if kwargs:
-            refuse_unsupported(function.__name__, **{name: kwargs.pop(name, None) for name in _LEFT_OUT})
         if takes_tensor and args:
             require_tensor(function.__name__, "input", args[0])
+        if kwargs:
+            refuse_unsupported(function.__name__, **{name: kwargs.pop(name, None) for name in _LEFT_OUT})
+            if (target := kwargs.pop("out", None)) is not None:
+                return cast(R, call_with_out(function, out, target, args, kwargs))
         return function(*args, **kwargs)
 
     return checked

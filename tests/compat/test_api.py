@@ -128,7 +128,7 @@ def test_a_failed_import_under_run_says_why(tmp_path):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x: edugrad.add(x, x, out=x),
+        lambda x: edugrad.mm(x, x, out_dtype=edugrad.float64),
         lambda x: edugrad.zeros(2, names=("a",)),
         lambda x: edugrad.autograd.gradcheck(edugrad.sin, x, check_forward_ad=True),
         lambda x: x.view(dtype=edugrad.int32),

@@ -63,6 +63,7 @@ UNCHECKABLE = {
     "FloorDivide",  # has no derivative, in PyTorch either
     "Unique",  # nor has this
     "Bincount",  # nor this
+    "WriteOut",  # nor anything that is written through out=
     "Sample",  # normal(tensor): its values move with the input, yet PyTorch defines the gradient as zero
 }
 SHAPES = {"a": (2, 3), "b": (2, 3), "v": (3,), "m": (3, 2), "s": (), "t": (2, 3, 2)}

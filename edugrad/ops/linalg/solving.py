@@ -125,6 +125,11 @@ def det(A: Tensor) -> Tensor:
     return call(LinalgDet, A)
 
 
+def old_det(input: Tensor) -> Tensor:
+    """The determinant of each square matrix, as `linalg.det` gives it."""
+    return det(input)
+
+
 class LinalgSlogdet(Factorization):
     needs = Needs(a=["a"])
     saves = 1
