@@ -259,6 +259,8 @@ def randint(
     if low >= high:
         raise RuntimeError(f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
     options["dtype"] = dtype = creation.chosen_dtype(options, dtypes.int64)
+    if dtype is dtypes.bool_ and (low < 0 or high > 2):
+        raise RuntimeError(f"from={low} or to={high} is out of bounds for bool, which holds only 0 and 1")
     for bound in (low, high - 1):
         dtypes.storable(bound, dtype)
     model = creation.zeros(given[-1], dtype=dtypes.bool_)

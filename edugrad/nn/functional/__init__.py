@@ -37,3 +37,11 @@ from edugrad.nn.functional.losses import (
 )
 from edugrad.nn.functional.normalization import batch_norm, layer_norm, normalize
 from edugrad.nn.functional.resizing import interpolate, pixel_shuffle, pixel_unshuffle
+from edugrad.ops import out_argument as _out
+from edugrad.ops.arguments import exported as _exported
+
+# These few take `out=`.
+normalize = _exported(normalize, out=_out.CASTS)
+linear = _exported(linear, out=_out.EXACT)
+gelu = _exported(gelu, out=_out.EXACT)
+avg_pool2d = _exported(avg_pool2d, out=_out.EXACT)
