@@ -553,6 +553,7 @@ class Tensor:
     det = solving.old_det
     slogdet = solving.slogdet
     logdet = solving.logdet
+    matrix_power = solving.matrix_power
     inverse = solving.inverse
     svd = decompositions.old_svd
     cross = lengths.old_cross
@@ -587,6 +588,7 @@ class Tensor:
     diag = rearranging.diag
 
     movedim = moveaxis = arranging.movedim
+    swapaxes = arranging.swapaxes
     tile = arranging.tile
 
     nonzero = indexing.nonzero

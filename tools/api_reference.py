@@ -56,6 +56,7 @@ PyTorch is here, and [Differences](../docs/differences.md) where edugrad behaves
 - Most functions of `edugrad` are also methods: `edugrad.sum(x)` is `x.sum()`. The text of such a method
   calls its tensor `input`.
 - A name that ends in `_` works in place.
+- A function takes `out=` if PyTorch's does, though its signature here does not show it.
 - A negative `dim` counts from the end.
 - `**options` stands for `dtype`, `device`, `requires_grad`, `pin_memory` and `layout`.
 """

@@ -16,6 +16,7 @@ matmul = _exported(_matmul, out=_out.EXACT)
 
 solve = _exported(_solving.solve, out=_out.EXACT)
 inv = _exported(_solving.inv, out=_out.EXACT)
+matrix_power = _exported(_solving.matrix_power, out=_out.EXACT)
 det = _exported(_solving.det, out=_out.EXACT)
 slogdet = _exported(_solving.slogdet, out=_out.EXACT)
 

@@ -1,4 +1,4 @@
-"""NumPy's ways to arrange dimensions and join tensors. Each is a call of `permute`, `repeat` or `cat`."""
+"""NumPy's ways to arrange dimensions and join tensors. Each comes down to a view, `repeat` or `cat`."""
 
 from __future__ import annotations
 
@@ -25,6 +25,11 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
     return input.permute([moved[place] if place in moved else next(others) for place in range(input.ndim)])
 
 
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """NumPy's name for `transpose`: a view with two dimensions swapped."""
+    return input.transpose(axis0, axis1)
+
+
 def tile(input: Tensor, *counts: Any, dims: Sequence[int] | None = None) -> Tensor:
     """Like `repeat`, but with too few counts it repeats the last dimensions, and leaves the first alone."""
     repeats = integers(counts if dims is None else dims)
@@ -40,6 +45,11 @@ def hstack(tensors: Sequence[Tensor]) -> Tensor:
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join one below another, along dimension 0. A vector counts as one row."""
     return cat(_with_at_least(2, "vstack", tensors))
+
+
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join side by side, along dimension 1. Unlike in `hstack`, a vector counts as one column."""
+    return cat([x.unsqueeze(1) if x.ndim == 1 else x for x in _with_at_least(1, "column_stack", tensors)], 1)
 
 
 def _with_at_least(ndim: int, name: str, tensors: Sequence[Tensor]) -> list[Tensor]:

@@ -79,6 +79,11 @@ def diff(
     if n == 0:
         return input.clone()
     parts = [part for part in (prepend, input, append) if part is not None]
+    if any(part.ndim != input.ndim for part in parts):
+        raise RuntimeError(
+            "diff expects prepend or append to be the same dimension as input, "
+            f"but the shapes are {[list(part.shape) for part in parts]}"
+        )
     result = cat(parts, dim) if len(parts) > 1 else input
     if result.shape[dim] == 0:
         return result.clone()

@@ -51,10 +51,11 @@ TABLE = {
         det slogdet logdet inverse linalg.det linalg.slogdet linalg.inv linalg.eigh linalg.eigvalsh
         linalg.cholesky
     """,
+    "p, 3": "matrix_power linalg.matrix_power",
     "p, a[0]": "linalg.solve",
     "a, (1, 0)": "permute flip tile",
     "a, (2, 3)": "reshape broadcast_to",
-    "a, 0, 1": "transpose select movedim moveaxis",
+    "a, 0, 1": "transpose select movedim moveaxis swapaxes",
     "a, 1, (3, 1)": "unflatten",
     "a, 0, 0, 1": "narrow",
     "a, (2,), (1,)": "as_strided",
@@ -63,7 +64,7 @@ TABLE = {
     "a, 1, i[0]": "index_select",
     "a, 1, i[0], b": "index_add",
     "a, i, 1": "take_along_dim",
-    "[a, b]": "cat concat concatenate stack hstack vstack",
+    "[a, b]": "cat concat concatenate stack hstack vstack column_stack",
     "[a[0], b[0]], indexing='ij'": "meshgrid",
     "'ij->j', a": "einsum",
     "3": "zeros ones empty eye arange rand randn randperm tensor",

@@ -55,6 +55,7 @@ L.solve(a, t, left=False); L.solve(t, t.tile(2, 1, 1)); L.cholesky(-p); L.choles
 L.svdvals(a * 0 + lib.eye(3, device=a.device)).sum(); L.eigvalsh(a * 0).sum(); L.eigvalsh(a, "U"); L.eigh(a, "x")
 L.norm(t, 2); L.norm(a, 3); L.norm(v, "fro"); L.norm(a, "x"); L.norm(t, dim=(0, 1, 2)); L.norm(i); L.norm(a, axis=1)
 L.matrix_norm(a, dim=(0, 0)); L.vector_norm(a.double(), dtype=lib.float32); L.qr(a, "x"); (-p).logdet()
+i.view(2, 2).matrix_power(5); i.view(2, 2).matrix_power(-1); p.matrix_power(-3); a.matrix_power(0); v.matrix_power(2)
 L.qr(a, "r")[1].sum().backward(); L.qr(a[:, :2], "complete")[1].sum().backward(); L.slogdet(a.detach() * 0)
 """  # noqa: E501
 

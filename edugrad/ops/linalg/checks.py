@@ -15,17 +15,18 @@ def require_floats(name: str, input: Tensor) -> None:
         )
 
 
-def require_matrices(name: str, A: Tensor) -> None:
+def require_matrices(name: str, A: Tensor, floats: bool = True) -> None:
     if A.ndim < 2:
         raise RuntimeError(
             f"linalg.{name}: The input tensor A must have at least 2 dimensions, "
             f"but its shape is {list(A.shape)}"
         )
-    require_floats(name, A)
+    if floats:
+        require_floats(name, A)
 
 
-def require_square(name: str, A: Tensor) -> None:
-    require_matrices(name, A)
+def require_square(name: str, A: Tensor, floats: bool = True) -> None:
+    require_matrices(name, A, floats)
     if A.shape[-2] != A.shape[-1]:
         raise RuntimeError(
             f"linalg.{name}: A must be batches of square matrices, "

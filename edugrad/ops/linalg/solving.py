@@ -97,6 +97,19 @@ def inverse(input: Tensor) -> Tensor:
     return inv(input)
 
 
+def matrix_power(input: Tensor, n: int) -> Tensor:
+    """Each square matrix multiplied by itself `n` times. A negative `n` takes powers of the inverse."""
+    require_square("matrix_power", input, floats=n < 0)
+    if n == 0:
+        identity = creation.eye(input.shape[-1], dtype=input.dtype, device=input.device)
+        return input.clone().copy_(identity)
+    base = inv(input) if n < 0 else input
+    result = base.clone() if n == 1 else base
+    for digit in f"{abs(n):b}"[1:]:  # each binary digit squares the result
+        result = result @ result @ base if digit == "1" else result @ result
+    return result
+
+
 class LinalgDet(Op):
     needs = Needs(a=["a"])
     needs_output = True
