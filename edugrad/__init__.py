@@ -18,13 +18,22 @@ from edugrad.autograd.grad_mode import (
 )
 from edugrad.backend import allocator as _allocator
 from edugrad.backend import device
+from edugrad.backend.default_device import get_default_device, set_default_device
 from edugrad.backend.formats import contiguous_format, preserve_format, sparse_coo, strided
 
 # Import autograd before `_tensor`: it brings in the Tensor and every operator, in an order that works.
-from edugrad.compat import accelerator, backends
+from edugrad.compat import accelerator, backends, version
 from edugrad.compat import left_out as _left_out
 from edugrad.compat import paths as _paths
 from edugrad.compat import released_cells as _released_cells
+from edugrad.compat.compiled import compile
+from edugrad.compat.switches import (
+    are_deterministic_algorithms_enabled,
+    get_float32_matmul_precision,
+    is_deterministic_algorithms_warn_only_enabled,
+    set_float32_matmul_precision,
+    use_deterministic_algorithms,
+)
 from edugrad.compiler.tracer import TracerWarning, trace_graph
 from edugrad.debugging import debug_mode
 from edugrad.dispatch import is_tensor

@@ -371,6 +371,7 @@ class Tensor:
     nbytes = property(shorthands.nbytes)
     itemsize = property(shorthands.element_size)
     is_cuda = property(shorthands.is_cuda)
+    is_meta = is_mps = is_xpu = False  # devices that edugrad leaves out
     layout = property(shorthands.layout_of)
 
     # Operators. Each is written once, as a function whose first argument becomes `self`.

@@ -2,9 +2,20 @@
 
 from edugrad import backend
 from edugrad.backend.cuda import device_count
+from edugrad.backend.devices import chosen
 from edugrad.backend.usage import Usage, report
 
-__all__ = ["device_count", "is_available", "manual_seed", "manual_seed_all", "synchronize"]
+__all__ = [
+    "current_device",
+    "device_count",
+    "empty_cache",
+    "get_device_name",
+    "is_available",
+    "manual_seed",
+    "manual_seed_all",
+    "set_device",
+    "synchronize",
+]
 
 
 def is_available() -> bool:
@@ -19,6 +30,40 @@ def synchronize(device: backend.DeviceLike | None = None) -> None:
         backend.cuda.cupy().cuda.Device(where.index).synchronize()
     elif where.type == "sim":
         report(Usage("wait", "the queue", where))
+
+
+def set_device(device: backend.DeviceLike) -> None:
+    """Choose the GPU that a plain "cuda" means in this thread. With no GPU, only the number is kept."""
+    if isinstance(device, int) and device < 0:
+        return
+    where = backend.device(device)
+    if where.type != "cuda":
+        raise ValueError(f"Expected a cuda device, but got: {device}")
+    if is_available():
+        backend.resolve(where)  # raises if there is no such GPU
+    chosen.gpu = chosen.gpu if where.index is None else where.index
+
+
+def current_device() -> int:
+    """The index of the GPU that a plain "cuda" means: 0, until `set_device` changes it."""
+    return chosen.gpu
+
+
+def get_device_name(device: backend.DeviceLike | None = None) -> str:
+    """The model of a GPU, as its driver gives it."""
+    index = backend.resolve("cuda" if device is None else device).index
+    if index is None:
+        raise ValueError(f"Expected a cuda device, but got: {device}")
+    return backend.cuda.name(index)
+
+
+def empty_cache() -> None:
+    """Hand the GPU memory that no tensor uses back to the driver. With no GPU there is nothing to do."""
+    for index in range(device_count()):
+        with backend.selected(backend.device("cuda", index)):
+            pool = backend.cuda.cupy().get_default_memory_pool()
+            if pool.total_bytes():
+                pool.free_all_blocks()
 
 
 def manual_seed_all(seed: int) -> None:

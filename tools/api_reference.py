@@ -31,7 +31,9 @@ PAGES = {
     "optim": "edugrad.optim edugrad.optim.lr_scheduler",
     "utils.data": "edugrad.utils.data edugrad.utils.data.worker:WorkerInfo",
     "distributed": "edugrad.distributed",
-    "cuda": "edugrad.cuda edugrad.accelerator edugrad.backends.cudnn edugrad.backends.mps",
+    "cuda": """
+        edugrad.cuda edugrad.accelerator edugrad.backends.cuda edugrad.backends.cudnn edugrad.backends.mps
+    """,
     "costs": "edugrad.costs edugrad.backend.usage:Usage",
     "kernels": "edugrad.kernels edugrad.kernels.jit",
     "threads": "edugrad.threads",

@@ -15,7 +15,7 @@ from numpy import asarray, ndarray  # named directly, since `np.name` is a slow 
 
 from edugrad.backend import cuda, sim
 from edugrad.backend.coo import CooArray
-from edugrad.backend.devices import CPU, DeviceLike, device
+from edugrad.backend.devices import CPU, LEFT_OUT, DeviceLike, chosen, device
 from edugrad.dtypes import PYTHON_NUMBERS
 from edugrad.errors import advice
 from edugrad.layout import Geometry
@@ -28,10 +28,12 @@ _ON_HOST = (ndarray, np.generic, bool, int, float)
 
 def resolve(given: DeviceLike | None) -> device:
     """The device that a `device=` argument names, once it is known to exist."""
-    where = CPU if given is None else device(given)
+    where = (chosen.default or CPU) if given is None else device(given)
     if where.type == "cpu":
         return CPU
-    index = where.index or 0
+    if where.type in LEFT_OUT:
+        raise NotImplementedError(f"PyTorch has the device '{where.type}', but edugrad leaves it out")
+    index = chosen.gpu if where.type == "cuda" and where.index is None else where.index or 0
     (cuda if where.type == "cuda" else sim).require_device(index)
     return device(where.type, index)
 

@@ -66,7 +66,11 @@ def try_out(index: int) -> str:
         twos = xp.ones((2, 2), np.float32) + 1
         if (product := (twos @ twos).tolist()) != [[8, 8], [8, 8]]:
             raise RuntimeError(f"cuda:{index} multiplied two matrices of twos and got {product}")
-    return str(xp.cuda.runtime.getDeviceProperties(index)["name"].decode())
+    return name(index)
+
+
+def name(index: int) -> str:
+    return str(cupy().cuda.runtime.getDeviceProperties(index)["name"].decode())
 
 
 def uniform(shape: tuple[int, ...], seed: int) -> Any:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import threading
 
 TYPES = ("cpu", "cuda", "sim")
+LEFT_OUT = ("meta", "mps", "xpu")  # programs may name these, but no tensor can live there
 
 
 class device:
@@ -23,7 +25,7 @@ class device:
             raise RuntimeError(
                 f"Invalid device string: {text!r}" + ("" if index is None else f" with index {index}")
             )
-        if named[1] not in TYPES:
+        if named[1] not in TYPES + LEFT_OUT:
             raise RuntimeError(
                 f"Expected one of {', '.join(TYPES)} device type at start of device string: {text}"
             )
@@ -36,6 +38,15 @@ class device:
     def __hash__(self) -> int:
         return hash((self.type, self.index))
 
+    def __enter__(self) -> device:
+        """Inside `with device(...)`, this is the default device."""
+        chosen.outer_defaults += (chosen.default,)
+        chosen.default = self
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        chosen.default, chosen.outer_defaults = chosen.outer_defaults[-1], chosen.outer_defaults[:-1]
+
     def __str__(self) -> str:
         return self.type if self.index is None else f"{self.type}:{self.index}"
 
@@ -45,3 +56,18 @@ class device:
 
 DeviceLike = device | str | int
 CPU = device("cpu")
+
+
+class Chosen(threading.local):
+    """What an unnamed device means in this thread."""
+
+    default: device | None = None  # where factories put a tensor
+    outer_defaults: tuple[device | None, ...] = ()
+    gpu = 0  # the index of a plain "cuda"
+
+
+chosen = Chosen()
+
+
+def named_or_default(given: DeviceLike | None) -> DeviceLike | None:
+    return chosen.default if given is None else given

@@ -2,11 +2,17 @@
 
 import importlib
 import sys
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from types import ModuleType
+
+from edugrad.compat.pytorch_names import HOMES
 
 _PYTORCH = {
     "accelerator": "compat.accelerator",
     "autograd.anomaly_mode": "autograd.anomaly",
     "backends": "compat.backends",
+    "backends.cuda": "compat.backends.cuda",
     "backends.cudnn": "compat.backends.cudnn",
     "backends.mps": "compat.backends.mps",
     "distributed.distributed_c10d": "distributed",
@@ -22,10 +28,12 @@ _PYTORCH = {
     "optim.adamw": "optim.adam",
     "optim.rmsprop": "optim.adaptive",
     "storage": "methods.storage",
+    "torch_version": "compat.version",
     "types": "compat.aliases",
     "utils.data._utils": "utils.data",
     "utils.data._utils.collate": "utils.data.collate",
     "utils.data._utils.worker": "utils.data.worker",
+    "version": "compat.version",
 }
 # Saved notebooks, pickles and programs name these.
 _MOVED = {
@@ -48,11 +56,28 @@ def alias(paths: dict[str, str]) -> None:
         vars(sys.modules[parent]).setdefault(name, module)  # a function may have the name already
 
 
+def _add_homes() -> None:
+    """Offer each name also in the module where PyTorch defines it, which is made if we have none."""
+    for (place, home), names in HOMES.items():
+        ours = vars(sys.modules[f"edugrad.{place}"])
+        if offered := {name: ours[name] for name in names.split() if name in ours}:
+            there = _module(f"edugrad.{home}")
+            vars(there).update(offered | vars(there))
+
+
+def _module(path: str) -> ModuleType:
+    if path not in sys.modules:
+        parent, _, name = path.rpartition(".")
+        sys.modules[path] = module_from_spec(ModuleSpec(path, None, is_package=True))
+        vars(_module(parent)).setdefault(name, sys.modules[path])
+    return sys.modules[path]
+
+
 def register() -> None:
     alias(_PYTORCH | _MOVED)
     # Names that PyTorch defines, or that programs find, in another file than ours.
     nn = sys.modules["edugrad.nn"]
     vars(nn.modules).update({name: kind for name, kind in vars(nn).items() if isinstance(kind, type)})
-    vars(nn.modules.activation)["MultiheadAttention"] = nn.MultiheadAttention
+    _add_homes()
     data = sys.modules["edugrad.utils.data"]
     vars(data.dataloader).update(Dataset=data.Dataset, get_worker_info=data.get_worker_info)

@@ -19,14 +19,14 @@ ScriptListIterator ScriptMethod ScriptModule ScriptModuleSerializer ScriptObject
 SerializationStorageContext ShortStorage ShortTensor Size StaticModule Storage StorageBase Stream
 StreamObjType StringType SymBool SymBoolType SymFloat SymInt SymIntType TYPE_CHECKING Tag Tensor TensorType
 ThroughputBenchmark TracingState TupleType Type TypedStorage USE_GLOBAL_DEPS USE_RTLD_GLOBAL_WITH_LIBTORCH
-UnionType UntypedStorage Use Value abs abs_ absolute accelerator acos acos_ acosh acosh_ adaptive_avg_pool1d
-adaptive_max_pool1d add addbmm addcdiv addcmul addmm addmv addmv_ addr adjoint affine_grid_generator
-alias_copy all allclose alpha_dropout alpha_dropout_ amax amin aminmax amp angle any ao arange arccos arccos_
-arccosh arccosh_ arcsin arcsin_ arcsinh arcsinh_ arctan arctan2 arctan_ arctanh arctanh_
-are_deterministic_algorithms_enabled argmax argmin argsort argwhere as_strided as_strided_ as_strided_copy
-as_strided_scatter as_tensor asarray asin asin_ asinh asinh_ atan atan2 atan_ atanh atanh_ atleast_1d
-atleast_2d atleast_3d autocast autocast_decrement_nesting autocast_increment_nesting autograd avg_pool1d
-backends baddbmm bartlett_window batch_norm batch_norm_backward_elemt batch_norm_backward_reduce
+UnionType UntypedStorage Use Value _C _dynamo _inductor _logging _utils abs abs_ absolute accelerator acos
+acos_ acosh acosh_ adaptive_avg_pool1d adaptive_max_pool1d add addbmm addcdiv addcmul addmm addmv addmv_ addr
+adjoint affine_grid_generator alias_copy all allclose alpha_dropout alpha_dropout_ amax amin aminmax amp angle
+any ao arange arccos arccos_ arccosh arccosh_ arcsin arcsin_ arcsinh arcsinh_ arctan arctan2 arctan_ arctanh
+arctanh_ are_deterministic_algorithms_enabled argmax argmin argsort argwhere as_strided as_strided_
+as_strided_copy as_strided_scatter as_tensor asarray asin asin_ asinh asinh_ atan atan2 atan_ atanh atanh_
+atleast_1d atleast_2d atleast_3d autocast autocast_decrement_nesting autocast_increment_nesting autograd
+avg_pool1d backends baddbmm bartlett_window batch_norm batch_norm_backward_elemt batch_norm_backward_reduce
 batch_norm_elemt batch_norm_gather_stats batch_norm_gather_stats_with_counts batch_norm_stats
 batch_norm_update_stats bernoulli bfloat16 bilinear binary_cross_entropy_with_logits bincount binomial bit
 bits16 bits1x8 bits2x4 bits4x2 bits8 bitwise_and bitwise_left_shift bitwise_not bitwise_or bitwise_right_shift
@@ -130,18 +130,31 @@ inference_mode is_multithreading_enabled is_tensor_like is_view_replay_enabled k
 profiler profiler_legacy profiler_util set_detect_anomaly set_grad_enabled set_multithreading_enabled torch
 variable
 """,
-    "autograd.functional": """
-fwAD hessian hvp jacobian jvp torch vhp vjp
-""",
+    "autograd.functional": "fwAD hessian hvp jacobian jvp torch vhp vjp",
     "backends": """
 cpu cuda cudnn cusparselt kleidiai m mha miopen mkl mkldnn mps nnpack openmp opt_einsum python_native
 quantized
 """,
-    "backends.cudnn": """
-m
+    "backends.cuda": """
+SDPAParams SDPBackend allow_fp16_bf16_reduction_math_sdp blas_workspace_size can_use_cudnn_attention
+can_use_efficient_attention can_use_flash_attention cuBLASModule cuFFTPlanCache cuFFTPlanCacheAttrContextProp
+cuFFTPlanCacheManager cublas_workspace_size cublaslt_workspace_size cudnn_sdp_enabled cufft_plan_cache
+enable_cudnn_sdp enable_flash_sdp enable_math_sdp enable_mem_efficient_sdp flash_sdp_enabled
+fp16_bf16_reduction_math_sdp_allowed is_built is_ck_sdpa_available is_flash_attention_available
+math_sdp_enabled matmul mem_efficient_sdp_enabled preferred_blas_library preferred_linalg_library
+preferred_rocm_fa_library sdp_kernel torch
 """,
+    "backends.cudnn": "m",
     "backends.mps": """
 TYPE_CHECKING get_core_count get_name is_available is_built is_macos13_or_newer is_macos_or_newer torch
+""",
+    "compiler": """
+CacheInfo F NestedCompileRegionOptions allow_in_graph assume_constant_result compile config
+cudagraph_mark_step_begin disable get_default_backend is_compiling is_dynamo_compiling is_exporting
+keep_portable_guards_unsafe keep_tensor_guards_unsafe list_backends load_cache_artifacts
+load_compiled_function nested_compile_region reset save_cache_artifacts set_default_backend
+set_enable_guard_collectives set_stance skip_all_guards_unsafe skip_guard_on_all_nn_modules_unsafe
+skip_guard_on_globals_unsafe skip_guard_on_inbuilt_nn_modules_unsafe substitute_in_graph torch wrap_numpy
 """,
     "cuda": """
 AcceleratorError BFloat16Storage BFloat16Tensor BoolStorage BoolTensor ByteStorage ByteTensor CUDAGraph
@@ -243,9 +256,37 @@ Tensor calculate_gain constant constant_ dirac dirac_ eye eye_ kaiming_normal ka
 kaiming_uniform_ normal normal_ ones_ orthogonal orthogonal_ sparse sparse_ torch trunc_normal_ uniform
 uniform_ xavier_normal xavier_normal_ xavier_uniform xavier_uniform_ zeros_
 """,
+    "nn.modules": """
+AdaptiveAvgPool1d AdaptiveAvgPool2d AdaptiveAvgPool3d AdaptiveLogSoftmaxWithLoss AdaptiveMaxPool1d
+AdaptiveMaxPool2d AdaptiveMaxPool3d AlphaDropout AvgPool1d AvgPool2d AvgPool3d BCELoss BCEWithLogitsLoss
+BatchNorm1d BatchNorm2d BatchNorm3d Bilinear CELU CTCLoss ChannelShuffle CircularPad1d CircularPad2d
+CircularPad3d ConstantPad1d ConstantPad2d ConstantPad3d Container Conv1d Conv2d Conv3d ConvTranspose1d
+ConvTranspose2d ConvTranspose3d CosineEmbeddingLoss CosineSimilarity CrossEntropyLoss CrossMapLRN2d Dropout
+Dropout1d Dropout2d Dropout3d ELU Embedding EmbeddingBag FeatureAlphaDropout Flatten Fold FractionalMaxPool2d
+FractionalMaxPool3d GELU GLU GRU GRUCell GaussianNLLLoss GroupNorm Hardshrink Hardsigmoid Hardswish Hardtanh
+HingeEmbeddingLoss HuberLoss Identity InstanceNorm1d InstanceNorm2d InstanceNorm3d KLDivLoss L1Loss LPPool1d
+LPPool2d LPPool3d LSTM LSTMCell LayerNorm LazyBatchNorm1d LazyBatchNorm2d LazyBatchNorm3d LazyConv1d
+LazyConv2d LazyConv3d LazyConvTranspose1d LazyConvTranspose2d LazyConvTranspose3d LazyInstanceNorm1d
+LazyInstanceNorm2d LazyInstanceNorm3d LazyLinear LeakyReLU Linear LinearCrossEntropyLoss
+LinearCrossEntropyOptions LocalResponseNorm LogSigmoid LogSoftmax MSELoss MarginRankingLoss MaxPool1d
+MaxPool2d MaxPool3d MaxUnpool1d MaxUnpool2d MaxUnpool3d Mish Module ModuleDict ModuleList MultiLabelMarginLoss
+MultiLabelSoftMarginLoss MultiMarginLoss MultiheadAttention NLLLoss NLLLoss2d PReLU PairwiseDistance
+ParameterDict ParameterList PixelShuffle PixelUnshuffle PoissonNLLLoss RMSNorm RNN RNNBase RNNCell RNNCellBase
+RReLU ReLU ReLU6 ReflectionPad1d ReflectionPad2d ReflectionPad3d ReplicationPad1d ReplicationPad2d
+ReplicationPad3d SELU Sequential SiLU Sigmoid SmoothL1Loss SoftMarginLoss Softmax Softmax2d Softmin Softplus
+Softshrink Softsign SyncBatchNorm Tanh Tanhshrink Threshold Transformer TransformerDecoder
+TransformerDecoderLayer TransformerEncoder TransformerEncoderLayer TripletMarginLoss
+TripletMarginWithDistanceLoss Unflatten Unfold Upsample UpsamplingBilinear2d UpsamplingNearest2d ZeroPad1d
+ZeroPad2d ZeroPad3d activation adaptive batchnorm channelshuffle container conv distance dropout flatten fold
+instancenorm lazy linear linear_cross_entropy linear_cross_entropy_options loss module normalization padding
+pixelshuffle pooling rnn sparse transformer upsampling utils
+""",
     "nn.parallel": """
 DataParallel DistributedDataParallel DistributedDataParallelCPU comm data_parallel distributed gather
 parallel_apply replicate scatter scatter_gather
+""",
+    "nn.parameter": """
+Buffer Parameter UninitializedBuffer UninitializedParameter UninitializedTensorMixin is_lazy torch
 """,
     "nn.utils": """
 clip_grad clip_grad_norm clip_grad_norm_ clip_grad_value_ clip_grads_with_norm_
@@ -347,9 +388,7 @@ where xlogy xlogy_ xpu zero_
 clone_state device get_offset get_state graphsafe_get_state graphsafe_set_state initial_seed manual_seed seed
 set_offset set_state
 """,
-    "dtype": """
-abbr is_complex is_floating_point is_signed itemsize to_complex to_real
-""",
+    "dtype": "abbr is_complex is_floating_point is_signed itemsize to_complex to_real",
     "nn.Module": """
 T_destination add_module apply bfloat16 buffers call_super_init children compile cpu cuda double dump_patches
 eval extra_repr float forward get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict
@@ -363,5 +402,107 @@ set_extra_state set_submodule share_memory state_dict to to_empty train type xpu
 OptimizerPostHook OptimizerPreHook add_param_group load_state_dict profile_hook_step
 register_load_state_dict_post_hook register_load_state_dict_pre_hook register_state_dict_post_hook
 register_state_dict_pre_hook register_step_post_hook register_step_pre_hook state_dict step zero_grad
+""",
+}
+
+HOMES = {
+    ("autograd", "autograd.anomaly_mode"): "detect_anomaly set_detect_anomaly",
+    ("autograd", "autograd.function"): "Function NestedIOFunction",
+    ("autograd", "autograd.grad_mode"): """
+enable_grad enforce_grad_layout_policy inference_mode no_grad set_grad_enabled set_multithreading_enabled
+""",
+    ("autograd", "autograd.gradcheck"): "gradcheck gradgradcheck",
+    ("autograd", "autograd.variable"): "Variable",
+    ("nn", "nn.modules.activation"): """
+CELU ELU GELU GLU Hardshrink Hardsigmoid Hardswish Hardtanh LeakyReLU LogSigmoid LogSoftmax Mish
+MultiheadAttention PReLU RReLU ReLU ReLU6 SELU SiLU Sigmoid Softmax Softmax2d Softmin Softplus Softshrink
+Softsign Tanh Tanhshrink Threshold
+""",
+    ("nn", "nn.modules.adaptive"): "AdaptiveLogSoftmaxWithLoss",
+    ("nn", "nn.modules.batchnorm"): """
+BatchNorm1d BatchNorm2d BatchNorm3d LazyBatchNorm1d LazyBatchNorm2d LazyBatchNorm3d SyncBatchNorm
+""",
+    ("nn", "nn.modules.channelshuffle"): "ChannelShuffle",
+    ("nn", "nn.modules.container"): "Container ModuleDict ModuleList ParameterDict ParameterList Sequential",
+    ("nn", "nn.modules.conv"): """
+Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d ConvTranspose3d LazyConv1d LazyConv2d LazyConv3d
+LazyConvTranspose1d LazyConvTranspose2d LazyConvTranspose3d
+""",
+    ("nn", "nn.modules.distance"): "CosineSimilarity PairwiseDistance",
+    ("nn", "nn.modules.dropout"): "AlphaDropout Dropout Dropout1d Dropout2d Dropout3d FeatureAlphaDropout",
+    ("nn", "nn.modules.flatten"): "Flatten Unflatten",
+    ("nn", "nn.modules.fold"): "Fold Unfold",
+    ("nn", "nn.modules.instancenorm"): """
+InstanceNorm1d InstanceNorm2d InstanceNorm3d LazyInstanceNorm1d LazyInstanceNorm2d LazyInstanceNorm3d
+""",
+    ("nn", "nn.modules.linear"): "Bilinear Identity LazyLinear Linear",
+    ("nn", "nn.modules.linear_cross_entropy_options"): "LinearCrossEntropyOptions",
+    ("nn", "nn.modules.loss"): """
+BCELoss BCEWithLogitsLoss CTCLoss CosineEmbeddingLoss CrossEntropyLoss GaussianNLLLoss HingeEmbeddingLoss
+HuberLoss KLDivLoss L1Loss LinearCrossEntropyLoss MSELoss MarginRankingLoss MultiLabelMarginLoss
+MultiLabelSoftMarginLoss MultiMarginLoss NLLLoss NLLLoss2d PoissonNLLLoss SmoothL1Loss SoftMarginLoss
+TripletMarginLoss TripletMarginWithDistanceLoss
+""",
+    ("nn", "nn.modules.module"): "Module",
+    ("nn", "nn.modules.normalization"): "CrossMapLRN2d GroupNorm LayerNorm LocalResponseNorm RMSNorm",
+    ("nn", "nn.modules.padding"): """
+CircularPad1d CircularPad2d CircularPad3d ConstantPad1d ConstantPad2d ConstantPad3d ReflectionPad1d
+ReflectionPad2d ReflectionPad3d ReplicationPad1d ReplicationPad2d ReplicationPad3d ZeroPad1d ZeroPad2d
+ZeroPad3d
+""",
+    ("nn", "nn.modules.pixelshuffle"): "PixelShuffle PixelUnshuffle",
+    ("nn", "nn.modules.pooling"): """
+AdaptiveAvgPool1d AdaptiveAvgPool2d AdaptiveAvgPool3d AdaptiveMaxPool1d AdaptiveMaxPool2d AdaptiveMaxPool3d
+AvgPool1d AvgPool2d AvgPool3d FractionalMaxPool2d FractionalMaxPool3d LPPool1d LPPool2d LPPool3d MaxPool1d
+MaxPool2d MaxPool3d MaxUnpool1d MaxUnpool2d MaxUnpool3d
+""",
+    ("nn", "nn.modules.rnn"): "GRU GRUCell LSTM LSTMCell RNN RNNBase RNNCell RNNCellBase",
+    ("nn", "nn.modules.sparse"): "Embedding EmbeddingBag",
+    ("nn", "nn.modules.transformer"): """
+Transformer TransformerDecoder TransformerDecoderLayer TransformerEncoder TransformerEncoderLayer
+""",
+    ("nn", "nn.modules.upsampling"): "Upsample UpsamplingBilinear2d UpsamplingNearest2d",
+    ("nn", "nn.parallel.data_parallel"): "DataParallel",
+    ("nn", "nn.parameter"): "Buffer Parameter UninitializedBuffer UninitializedParameter",
+    ("nn.parallel", "nn.parallel.data_parallel"): "DataParallel data_parallel",
+    ("nn.parallel", "nn.parallel.distributed"): "DistributedDataParallel",
+    ("nn.parallel", "nn.parallel.parallel_apply"): "parallel_apply",
+    ("nn.parallel", "nn.parallel.replicate"): "replicate",
+    ("nn.parallel", "nn.parallel.scatter_gather"): "gather scatter",
+    ("nn.utils", "nn.utils.clip_grad"): """
+clip_grad_norm clip_grad_norm_ clip_grad_value_ clip_grads_with_norm_ get_total_norm
+""",
+    ("nn.utils", "nn.utils.convert_parameters"): "parameters_to_vector vector_to_parameters",
+    ("nn.utils", "nn.utils.fusion"): """
+fuse_conv_bn_eval fuse_conv_bn_weights fuse_linear_bn_eval fuse_linear_bn_weights
+""",
+    ("nn.utils", "nn.utils.init"): "skip_init",
+    ("nn.utils", "nn.utils.memory_format"): """
+convert_conv2d_weight_memory_format convert_conv3d_weight_memory_format
+""",
+    ("nn.utils", "nn.utils.spectral_norm"): "remove_spectral_norm spectral_norm",
+    ("nn.utils", "nn.utils.weight_norm"): "remove_weight_norm weight_norm",
+    ("optim", "optim.adadelta"): "Adadelta",
+    ("optim", "optim.adagrad"): "Adagrad",
+    ("optim", "optim.adam"): "Adam",
+    ("optim", "optim.adamax"): "Adamax",
+    ("optim", "optim.adamw"): "AdamW",
+    ("optim", "optim.asgd"): "ASGD",
+    ("optim", "optim.lbfgs"): "LBFGS",
+    ("optim", "optim.nadam"): "NAdam",
+    ("optim", "optim.optimizer"): "Optimizer",
+    ("optim", "optim.radam"): "RAdam",
+    ("optim", "optim.rmsprop"): "RMSprop",
+    ("optim", "optim.rprop"): "Rprop",
+    ("optim", "optim.sgd"): "SGD",
+    ("optim", "optim.sparse_adam"): "SparseAdam",
+    ("utils.data", "utils.data.dataloader"): "DataLoader",
+    ("utils.data", "utils.data.datapipes.datapipe"): "DFIterDataPipe DataChunk IterDataPipe MapDataPipe",
+    ("utils.data", "utils.data.dataset"): """
+ChainDataset ConcatDataset Dataset IterableDataset StackDataset Subset TensorDataset random_split
+""",
+    ("utils.data", "utils.data.distributed"): "DistributedSampler",
+    ("utils.data", "utils.data.sampler"): """
+BatchSampler RandomSampler Sampler SequentialSampler SubsetRandomSampler WeightedRandomSampler
 """,
 }

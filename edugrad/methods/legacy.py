@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 def construct(arguments: tuple[Any, ...], dtype: dtypes.dtype) -> Tensor:
     """Bare integers are sizes, and anything else is data."""
     if all(isinstance(each, int | np.integer) for each in arguments):
-        return creation.zeros(arguments or (0,), dtype=dtype)
+        return creation.zeros(arguments or (0,), dtype=dtype, device="cpu")
     if len(arguments) > 1 or isinstance(arguments[0], float | np.generic):
         raise TypeError(
             f"new(): data must be a sequence (got {type(arguments[0]).__name__}). Use edugrad.tensor()"
         )
     (data,) = arguments
-    return (
-        creation.zeros(data, dtype=dtype) if isinstance(data, Size) else creation.as_tensor(data, dtype=dtype)
-    )
+    if isinstance(data, Size):
+        return creation.zeros(data, dtype=dtype, device="cpu")
+    return creation.as_tensor(data, dtype, data.device if is_tensor(data) else "cpu")
 
 
 def new(input: Tensor, *arguments: Any) -> Tensor:

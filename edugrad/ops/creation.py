@@ -11,6 +11,7 @@ import numpy as np
 
 from edugrad import backend, dtypes
 from edugrad.backend import Array, DeviceLike
+from edugrad.backend.devices import named_or_default
 from edugrad.backend.formats import Layout, MemoryFormat, contiguous_format, strided
 from edugrad.dispatch import is_tensor, wrap
 from edugrad.errors import advice, refuse_unsupported
@@ -46,6 +47,7 @@ def finish(
     refuse_unsupported("tensor", layout=layout not in (None, strided))
     if dtype is not None:
         array = backend.cast(array, dtypes.checked(dtype).numpy)
+    device = named_or_default(device)
     made = wrap(array if device is None else backend.move(array, backend.resolve(device)))
     made = made.pin_memory() if pin_memory else made
     return made.requires_grad_() if requires_grad else made
@@ -103,6 +105,7 @@ def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: DeviceLike |
     """A copy only when there is no other way."""
     if isinstance(data, np.ndarray):
         data = from_numpy(data)
+    device = named_or_default(device)
     return (
         data.to(dtype=dtype, device=device) if is_tensor(data) else tensor(data, dtype=dtype, device=device)
     )
@@ -223,7 +226,7 @@ def zeros_like(
     if memory_format is contiguous_format or input.is_sparse or input.is_contiguous():
         return zeros(input.shape, **inherit(input, options))
     with backend.selected(input.device):  # a clone keeps the order of the strides
-        return _filled(finish(input.detach().clone()._array, **options), 0)
+        return _filled(finish(input.detach().clone()._array, **inherit(input, options)), 0)
 
 
 def ones_like(

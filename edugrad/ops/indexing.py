@@ -180,7 +180,7 @@ def _read_part(part: Any) -> Any:
     if type(part) in (int, slice) or part is None or part is Ellipsis:
         return part
     if isinstance(part, (list, tuple, range, np.ndarray, bool, np.bool_)):
-        converted = creation.tensor(part)
+        converted = creation.tensor(part, device="cpu")
         part = converted if converted.dtype in (dtypes.bool_, dtypes.uint8) else converted.long()
     if is_tensor(part):
         if part.dtype in (dtypes.bool_, dtypes.uint8):

@@ -171,7 +171,7 @@ def repeat_interleave(
         input, repeats = creation.arange(len(input), dtype=input.dtype, device=input.device), input
     if dim is None:
         input, dim = input.flatten(), 0
-    counts, length = creation.as_tensor(repeats).cpu(), input.size(dim)
+    counts, length = creation.as_tensor(repeats, device="cpu"), input.size(dim)
     if counts.ndim > 1 or counts.numel() not in (1, length):
         raise RuntimeError(
             "repeats must have the same size as input along dim, "
@@ -179,7 +179,7 @@ def repeat_interleave(
         )
     if counts.is_floating_point() or (counts < 0).any():
         raise RuntimeError("repeats can not be negative, and must be integers")
-    index = creation.from_numpy(creation.arange(length).numpy().repeat(counts.numpy()))
+    index = creation.from_numpy(creation.arange(length, device="cpu").numpy().repeat(counts.numpy()))
     if output_size not in (None, len(index)):
         raise RuntimeError(f"output_size is {output_size}, but the repeats add up to {len(index)}")
     return input.index_select(dim, index.to(input.device))

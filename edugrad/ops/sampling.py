@@ -234,8 +234,9 @@ def normal(
     if bool(tensors) == (size is not None):
         raise TypeError("normal() takes a size when mean and std are both numbers, and only then")
     if not tensors:
+        options["device"] = options.get("device") or "cpu"  # this form ignores the default device in PyTorch
         return _randn(creation.zeros(size, **options), mean, std, generator)
-    if (creation.as_tensor(std) < 0).any():
+    if (std < 0).any() if is_tensor(std) else std < 0:
         raise RuntimeError("normal expects all elements of std >= 0.0")
     noise = _randn(
         tensors[0].new_zeros(broadcast_shapes(*(each.shape for each in tensors))), 0.0, 1.0, generator
@@ -263,7 +264,7 @@ def randint(
         raise RuntimeError(f"from={low} or to={high} is out of bounds for bool, which holds only 0 and 1")
     for bound in (low, high - 1):
         dtypes.storable(bound, dtype)
-    model = creation.zeros(given[-1], dtype=dtypes.bool_)
+    model = creation.zeros(given[-1], dtype=dtypes.bool_, device="cpu")
     drawn = (generator or default_generator).integers(model.numel(), high - low) + low
     return creation.finish(drawn.reshape(model.shape), **options)
 

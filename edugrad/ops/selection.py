@@ -220,4 +220,8 @@ def _clamp(run: Any, input: Tensor, low: Operand | None, high: Operand | None) -
     else:
         limits = (dtypes.iinfo(common).min, dtypes.iinfo(common).max)
     given = [limit if bound is None else bound for bound, limit in zip((low, high), limits, strict=True)]
-    return run(ClampTensor, input, *(x if is_tensor(x) else creation.tensor(x, dtype=common) for x in given))
+    return run(
+        ClampTensor,
+        input,
+        *(x if is_tensor(x) else creation.tensor(x, dtype=common, device="cpu") for x in given),
+    )

@@ -14,7 +14,7 @@ from edugrad.optim.optimizer import Group, Optimizer, State, require_non_negativ
 def _begin_step(parameter: Tensor, grad: Tensor, state: State, group: Group, *averages: str) -> Tensor:
     """Make the state if need be, count the step, and add weight decay to the gradient."""
     if not state:
-        state.update(step=zeros(()), **{name: zeros_like(parameter) for name in averages})
+        state.update(step=zeros((), device="cpu"), **{name: zeros_like(parameter) for name in averages})
     state["step"].add_(1)
     return grad + group["weight_decay"] * parameter if group["weight_decay"] else grad
 

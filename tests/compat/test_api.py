@@ -113,18 +113,6 @@ def test_a_left_out_name_is_still_free_for_the_user():
     assert "name" in dir(x)
 
 
-def test_a_failed_import_under_run_says_why(tmp_path):
-    (script := tmp_path / "script.py").write_text(
-        "import importlib.util, torch\n"
-        "print(importlib.util.find_spec('torch.jit'))\n"
-        "for line in ['from torch.nn import Conv3d', 'import torch.jit', 'from torch.nn import Slip']:\n"
-        "    try: exec(line)\n"
-        "    except ImportError as error: print('edugrad leaves it out' in str(error))\n"
-    )
-    ran = subprocess.run([sys.executable, "-m", "edugrad", "run", script], capture_output=True, text=True)
-    assert ran.stdout.split() == ["None", "True", "True", "False"], ran.stderr
-
-
 @pytest.mark.parametrize(
     "call",
     [

@@ -1,9 +1,14 @@
 """edugrad's convolutions never use cuDNN. These flags can be set, and change nothing."""
 
+from types import SimpleNamespace
+
 enabled = True
 benchmark = False
 deterministic = False
 allow_tf32 = True
+fp32_precision = "none"
+conv = SimpleNamespace(fp32_precision="tf32")
+rnn = SimpleNamespace(fp32_precision="tf32")
 
 
 def version() -> None:

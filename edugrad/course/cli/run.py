@@ -10,6 +10,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
+from edugrad.compat.distribution import stand_in_for_pytorch
 from edugrad.course.learner.answers import use_mine
 from edugrad.course.project import diagnosis, importing
 from edugrad.distributed import launcher, world
@@ -64,6 +65,8 @@ def _as_rank(argv: list[str]) -> None:
 
 def _execute(argv: list[str]) -> int:
     """Do what `python SCRIPT ARGS` does, and return the exit status."""
+    if not os.environ.get(RUN_ON):
+        stand_in_for_pytorch()  # a script may ask for its version, or for an add-on, before it imports torch
     path = os.path.abspath(argv[0])
     script = ModuleType("__main__")
     vars(script).update(__file__=path, __loader__=SourceFileLoader("__main__", path))

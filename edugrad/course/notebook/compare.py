@@ -7,13 +7,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from edugrad.compat.version import TESTED_TORCH
 from edugrad.course import display
 from edugrad.course.notebook import recordings, transcripts
 from edugrad.course.notebook.recordings import Recording
 from edugrad.course.notebook.transcripts import Transcript
 from edugrad.course.snippets import namespace
 
-TESTED_TORCH = "2.13.0"  # what the `dev` extra pins
 OLDEST_TORCH = "2.5"  # what the `torch` extra accepts
 NO_TORCH = "PyTorch is not installed. To get it, run `%pip install torch` and restart the kernel."
 NOT_RECORDED = (

@@ -10,7 +10,7 @@ from edugrad._tensor import Tensor
 from edugrad.autograd.entry_points import clear_grads
 from edugrad.autograd.grad_mode import no_grad
 from edugrad.backend import DeviceLike
-from edugrad.compat import left_out, old_hooks
+from edugrad.compat import compiling, left_out, old_hooks
 from edugrad.errors import advice
 from edugrad.hooks import Hooks
 from edugrad.nn import module_hooks, state
@@ -285,6 +285,7 @@ class Module:
             raise TypeError(f"nn.Module.to only accepts floating point dtypes, but got desired dtype={dtype}")
         return self._apply(lambda tensor: tensor.to(device, dtype if tensor.is_floating_point() else None))
 
+    compile = compiling.compile_in_place
     cpu = shorthands.cpu
     cuda = shorthands.cuda
     type = shorthands.to_type

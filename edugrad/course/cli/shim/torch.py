@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from edugrad.compat.left_out import note
+from edugrad.compat.distribution import stand_in_for_pytorch
 
 ON = os.environ.get("EDUGRAD_RUN_ON")
 PACKAGE = "mytorch" if ON else "edugrad"
@@ -35,16 +35,6 @@ class Alias:
         sys.modules[module.__name__] = importlib.import_module(_ours(module.__name__))
 
 
-class LeftOut:
-    """The last import hook. `from torch.nn import Conv3d` ends here too, and would not say why it failed."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        package, *place, last = name.split(".") if "." in name else ("", name)
-        asked_to_import = sys._getframe(2).f_code.co_name != "find_spec"  # not a mere probe by importlib.util
-        if package in ("torch", "edugrad") and asked_to_import and (why := note(".".join(place), last)):
-            raise ModuleNotFoundError(f"cannot import {last!r}{why}")
-
-
 def _ours(name: str) -> str:
     return PACKAGE + name.removeprefix("torch")
 
@@ -54,7 +44,7 @@ if ON:
 
     import_from(Path(ON))
 else:
-    sys.meta_path.append(LeftOut())
+    stand_in_for_pytorch()
 sys.meta_path.insert(0, Alias())
 for _name, _module in list(sys.modules.items()):
     if _name.partition(".")[0] == PACKAGE:
