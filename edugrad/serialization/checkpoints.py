@@ -6,29 +6,30 @@ Files from `torch.save` are read by `torch_files`.
 
 from __future__ import annotations
 
+import errno
 import json
 import os
-from collections import OrderedDict
+import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from edugrad import backend, dtypes
-from edugrad._runtime.atomic_files import write_atomically
+from edugrad._runtime.atomic_files import open_atomically
 from edugrad._tensor import Tensor
-from edugrad.errors import advice, refuse_unsupported
-from edugrad.nn import Parameter
+from edugrad.errors import refuse_unsupported
 from edugrad.ops.creation import from_numpy
-from edugrad.shapes import Size
+from edugrad.serialization import safetensors_files
+from edugrad.serialization.describing import Describer
+from edugrad.serialization.errors import Refused, blamed_on_file
+from edugrad.serialization.rebuilding import Place, Rebuilder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 File = str | os.PathLike[str] | BinaryIO
 Arrays = dict[str, np.ndarray[Any, Any]]
-
-_SEQUENCES: dict[str, Any] = {"Size": Size, "tuple": tuple, "list": list, "set": set}
-_MAPPINGS: dict[str, Any] = {"OrderedDict": OrderedDict, "dict": dict}
 
 
 def save(
@@ -38,79 +39,57 @@ def save(
     pickle_protocol: int = 2,
     _use_new_zipfile_serialization: bool = True,
 ) -> None:
-    """Save tensors, numbers and strings, in any nest of dicts, lists and tuples."""
-    from safetensors.numpy import save as encode
+    """Save tensors, NumPy values, numbers, strings and modules, in any nest of containers.
 
-    refuse_unsupported(
-        "save",
-        pickle_module=pickle_module,
-        pickle_protocol=pickle_protocol != 2,
-        _use_new_zipfile_serialization=not _use_new_zipfile_serialization,
-    )
-    arrays: Arrays = {}
-    structure = describe(obj, "", arrays)
+    There is one format, and it is no pickle, so the last two arguments change nothing.
+    """
+    refuse_unsupported("save", pickle_module=pickle_module)
+    _require_file(f, "write")
+    entries: dict[str, safetensors_files.Entry] = {}
     # Other libraries look at "format" to learn whose conventions the tensors follow.
-    metadata = {
-        "format": "pt",
-        "edugrad.version": str(FORMAT_VERSION),
-        "edugrad.structure": json.dumps(structure),
-    }
-    content = encode(arrays, metadata)
-    if isinstance(f, str | os.PathLike):
-        path = Path(f)
-        if not path.parent.is_dir():
-            raise RuntimeError(
-                f"Parent directory {path.parent} does not exist, so {path.name} cannot be saved there"
-            )
-        write_atomically(path.resolve(), content)
-    else:
-        f.write(content)
+    metadata = {"format": "pt", "edugrad.version": str(FORMAT_VERSION)}
+    try:
+        metadata["edugrad.structure"] = json.dumps(_describe(obj, "", entries), separators=(",", ":"))
+    except RecursionError:
+        raise TypeError("save() cannot store an object that is nested so deeply") from None
+    if not isinstance(f, str | os.PathLike):
+        safetensors_files.write(f, entries, metadata, may_rewind=False)
+        if hasattr(f, "flush"):
+            f.flush()
+        return
+    path = Path(f)
+    if os.fspath(f).endswith(("/", os.sep)):
+        raise IsADirectoryError(errno.EISDIR, "save() needs a file's name, not a folder's", os.fspath(f))
+    if not path.parent.is_dir():
+        raise RuntimeError(
+            f"Parent directory {path.parent} does not exist, so {path.name} cannot be saved there"
+        )
+    with open_atomically(path) as file:
+        safetensors_files.write(file, entries, metadata, may_rewind=file.seekable())
+
+
+def _require_file(f: Any, method: str) -> None:
+    if not isinstance(f, str | os.PathLike) and not hasattr(f, method):
+        raise AttributeError(
+            f"'f' must be a path or a binary file with {method}(), but got {type(f).__name__}"
+        )
+
+
+def _describe(value: Any, path: str, entries: dict[str, Any]) -> Any:
+    describer = Describer(entries)
+    structure = describer.describe(value, path)
+    for change in describer.changes:
+        warnings.warn(f"save() stores {change}", stacklevel=3)
+    return structure
 
 
 def describe(value: Any, path: str, arrays: Arrays) -> Any:
     """`value` as JSON. Each tensor goes into `arrays` under its dotted path, and leaves that name."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, Tensor | np.ndarray):
-        return _describe_array(value, path, arrays)
-    prefix = f"{path}." if path else ""
-    for kind, container in _MAPPINGS.items():
-        if isinstance(value, container):
-            return {
-                kind: [
-                    [describe(key, path, arrays), describe(item, f"{prefix}{key}", arrays)]
-                    for key, item in value.items()
-                ]
-            }
-    for kind, container in _SEQUENCES.items():
-        if isinstance(value, container):
-            return {kind: [describe(item, f"{prefix}{index}", arrays) for index, item in enumerate(value)]}
-    if isinstance(value, dtypes.dtype | backend.device):
-        return {type(value).__name__: str(value).removeprefix("edugrad.")}
-    fix = (
-        "Save its state_dict() instead."
-        if hasattr(value, "state_dict")
-        else "Convert it to a dict, list or string."
-    )
-    raise TypeError(
-        f"save() cannot store the {type(value).__name__} at {path or 'the top level'!r}: "
-        "a checkpoint holds data, never code." + advice(fix, 9)
-    )
-
-
-def _describe_array(value: Tensor | np.ndarray[Any, Any], path: str, arrays: Arrays) -> Any:
-    name = path or "tensor"
-    while name in arrays or name == "__metadata__":
-        name += "_"
-    if isinstance(value, np.ndarray):
-        dtypes.from_numpy(value.dtype)
-        arrays[name] = np.asarray(value, order="C")
-        return {"ndarray": name}
-    arrays[name] = np.asarray(value.numpy(force=True), order="C")
-    kind = "Parameter" if isinstance(value, Parameter) else "Tensor"
-    return {kind: {"name": name, "device": str(value.device), "requires_grad": value.requires_grad}}
+    entries: dict[str, Any] = dict(arrays)
+    structure = _describe(value, path, entries)
+    for name, entry in entries.items():
+        arrays[name] = np.asarray(entry.numpy(force=True) if isinstance(entry, Tensor) else entry, order="C")
+    return structure
 
 
 def load(
@@ -121,84 +100,56 @@ def load(
     weights_only: bool | None = None,
     mmap: bool | None = None,
 ) -> Any:
-    """Read what `save` or `torch.save` wrote, or any safetensors file. It is always weights-only."""
+    """Read what `save` or `torch.save` wrote, or any safetensors file. It never runs code from the file.
+
+    A whole module needs `weights_only=False`, and its class must be defined or imported already.
+    """
     refuse_unsupported("load", pickle_module=pickle_module, mmap=mmap)
+    _require_file(f, "read")
     named = isinstance(f, str | os.PathLike)
     source = os.fspath(f) if isinstance(f, str | os.PathLike) else getattr(f, "name", "the stream")
     content = Path(source).read_bytes() if named else f.read()  # type: ignore[union-attr]
     from edugrad.serialization import torch_files  # slow to import, with zipfile
 
+    place = partial(_tensor, map_location=map_location)
     try:
         if torch_files.recognises(content):
-            return torch_files.read(content, lambda array, saved_on: _tensor(array, saved_on, map_location))
-        arrays, metadata = _decode(content)
+            return torch_files.read(content, place)
+        arrays, metadata = safetensors_files.read(content)
+        del content
         version = metadata.get("edugrad.version")
         if version is None:
-            return {name: _tensor(array, "cpu", map_location) for name, array in sorted(arrays.items())}
-        if version != str(FORMAT_VERSION):
-            raise ValueError(
-                f"its format version is {version}, and this edugrad reads {FORMAT_VERSION}. Upgrade edugrad"
+            return {name: place(array, "cpu") for name, array in sorted(arrays.items())}
+        if version not in ("1", "2"):
+            raise Refused(
+                f"its format version is {version}, and this edugrad reads up to {FORMAT_VERSION}. "
+                "Upgrade edugrad"
             )
-        try:
-            return rebuild(json.loads(metadata["edugrad.structure"]), arrays, map_location)
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
-            raise ValueError(f"the description of its contents is damaged ({error!r})") from None
+        if version != "1" and safetensors_files.CHECKSUM not in metadata:
+            raise Refused("it is damaged: its checksum is missing")
+        with blamed_on_file("the description of its contents is damaged"):
+            structure = json.loads(metadata["edugrad.structure"])
+            return _rebuild(structure, arrays, place, weights_only is None or weights_only)
     except (ValueError, RuntimeError) as error:
         raise RuntimeError(f"Cannot load {source}: {str(error).removesuffix('.')}.") from None
 
 
-def _decode(content: bytes) -> tuple[Arrays, dict[str, str]]:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load as decode
-
-    if content[8:9] != b"{":
-        raise ValueError(_what_else(content))
-    try:
-        arrays = decode(content)
-        for array in arrays.values():
-            dtypes.from_numpy(array.dtype)
-    except SafetensorError as error:
-        raise ValueError(f"it is cut short or damaged, at {len(content)} bytes ({error})") from None
-    except (KeyError, TypeError) as error:
-        raise ValueError(f"it holds a dtype that edugrad leaves out, such as float16 ({error})") from None
-    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    return arrays, header.get("__metadata__") or {}
-
-
-def _what_else(content: bytes) -> str:
-    if content.startswith(b"\x80") and len(content) > 14:
-        return "it is a pickle that torch.save did not write"
-    if len(content) <= 14:
-        return f"it is cut short, at {len(content)} bytes" if content else "it is empty"
-    return f"it is not a safetensors file or one from torch.save: it begins with {content[:16]!r}"
+def _rebuild(structure: Any, arrays: Arrays, place: Place, weights_only: bool) -> Any:
+    rebuilder = Rebuilder(arrays, place, weights_only)
+    result = rebuilder.rebuild(structure)
+    for change in dict.fromkeys(rebuilder.changes):
+        warnings.warn(f"load() gives {change}", stacklevel=3)
+    return result
 
 
 def rebuild(described: Any, arrays: Arrays, map_location: Any) -> Any:
-    """The reverse of `describe`. It makes only the types that are named here."""
-    if not isinstance(described, dict):
-        return described
-    ((kind, body),) = described.items()
-    if kind in _SEQUENCES:
-        return _SEQUENCES[kind](rebuild(item, arrays, map_location) for item in body)
-    if kind in _MAPPINGS:
-        return _MAPPINGS[kind]([rebuild(each, arrays, map_location) for each in pair] for pair in body)
-    if kind in ("Tensor", "Parameter"):
-        tensor = _tensor(arrays[body["name"]], body["device"], map_location)
-        return (
-            Parameter(tensor, body["requires_grad"])
-            if kind == "Parameter"
-            else tensor.requires_grad_(body["requires_grad"])
-        )
-    if kind == "ndarray":
-        return arrays[body]
-    if kind == "dtype":
-        return {each.name: each for each in dtypes.ALL}[body]
-    if kind == "device":
-        return backend.device(body)
-    raise ValueError(f"unknown kind {kind}")
+    """The reverse of `describe`."""
+    return _rebuild(described, arrays, partial(_tensor, map_location=map_location), weights_only=False)
 
 
 def _tensor(array: np.ndarray[Any, Any], saved_on: str, map_location: Any) -> Tensor:
+    if array.dtype not in [each.numpy for each in dtypes.ALL]:
+        raise Refused(f"it holds a dtype that edugrad leaves out, {array.dtype}")
     tensor = from_numpy(np.require(array, requirements="W"))
     if callable(map_location):  # old code passes `lambda storage, location: storage`
         moved = map_location(tensor, saved_on)

@@ -7,31 +7,37 @@ from __future__ import annotations
 
 import io
 import reprlib
+import struct
 import zipfile
+from argparse import Namespace
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from types import FunctionType, SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
 
 from edugrad import backend, dtypes, layout
 from edugrad._tensor import Tensor
+from edugrad.dispatch import wrap
 from edugrad.nn import Parameter
 from edugrad.ops.creation import from_numpy
-from edugrad.serialization import pickle_reader
-from edugrad.serialization.pickle_reader import Refused
+from edugrad.serialization import classes, numpy_pickles, pickle_reader
+from edugrad.serialization.errors import Refused, blamed_on_file
+from edugrad.serialization.rebuilding import Place
 from edugrad.shapes import Size
 
 Array = np.ndarray[Any, Any]
-Place = Callable[[Array, str], Tensor]  # given a storage and the device that it was saved from
 Elements = Callable[[str, dtypes.dtype, int], Array]  # given a storage's key, dtype and length
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Storage:
     flat: Tensor
+    read_as: dict[dtypes.dtype, Storage] = field(default_factory=dict)  # for one that the file left untyped
 
 
 @dataclass(frozen=True)
@@ -44,15 +50,9 @@ def recognises(content: bytes) -> bool:
 
 
 def read(content: bytes, place: Place) -> Any:
-    try:
+    cause = f"it is cut short or damaged, at {len(content)} bytes"
+    with blamed_on_file(cause, zipfile.BadZipFile, EOFError, struct.error):
         return (_read_zip if content.startswith(b"PK") else _read_legacy)(content, place)
-    except Refused:
-        raise
-    except (
-        *(zipfile.BadZipFile, EOFError, NotImplementedError, RecursionError),
-        *(ValueError, TypeError, LookupError, AttributeError, OverflowError),
-    ) as error:
-        raise Refused(f"it is cut short or damaged, at {len(content)} bytes ({error!r:.200})") from None
 
 
 # The two formats
@@ -74,9 +74,14 @@ def _read_zip(content: bytes, place: Place) -> Any:
     def record(name: str) -> bytes:
         if name not in records:
             raise Refused(f"its record {name!r} is missing")
-        if getattr(records[name], "CRC", None) == 0:  # PyTorch can be told to write no checksums
-            del records[name].CRC
-        return archive.read(records[name])
+        return archive.read(records[name])  # which checks its CRC
+
+    if not any(info.CRC for info in records.values()):  # PyTorch can be told to write no checksums
+        for info in records.values():
+            del info.CRC
+    for name in records:
+        if not name.startswith("data/"):  # those are checked as the tensors ask for them
+            record(name)
 
     order = record("byteorder").decode() if "byteorder" in records else "little"
     if order not in ("little", "big"):
@@ -169,22 +174,31 @@ def _require_data(result: Any) -> None:
         if isinstance(value, Tensor):
             waiting += [each for name, each in vars(value).items() if name not in Tensor._INTERNAL]
         elif isinstance(value, dict):
-            waiting += [*value, *value.values(), getattr(value, "_metadata", None)]
-        elif isinstance(value, list | tuple | set | frozenset):
+            waiting += [*value, *value.values(), *getattr(value, "__dict__", {}).values()]
+        elif isinstance(value, list | tuple | set | frozenset | deque):
             waiting.extend(value)
-        elif not isinstance(value, pickle_reader.Value | dtypes.dtype | backend.device):
+        elif isinstance(value, Namespace | SimpleNamespace):
+            waiting += vars(value).values()
+        elif isinstance(value, np.ndarray) and value.dtype.kind == "O":
+            waiting.extend(value.flat)
+        elif isinstance(value, pickle_reader.Unfinished):
+            _refuse(f"a {value.what} that has no state or contains itself")
+        elif isinstance(value, type) and issubclass(value, np.generic):
+            continue  # np.float32 often stands for its dtype
+        elif isinstance(value, Storage | StorageType | FunctionType | type):
             _refuse(f"a bare {getattr(value, '__name__', type(value).__name__)}")
 
 
 def _refuse(what: str) -> NoReturn:
     raise Refused(
-        f"it holds {what}, and edugrad admits only dense tensors and plain containers, whatever "
-        "weights_only says. In PyTorch, save a model's state_dict() in place of the model, "
-        "and turn other objects into tensors, dicts or numbers"
+        f"it holds {what}, and from PyTorch's files edugrad takes only dense tensors, NumPy values and plain "
+        "containers, whatever weights_only says. In PyTorch, save a model's state_dict() in place of "
+        "the model, and turn other objects into tensors, dicts or numbers"
     )
 
 
-def _look_up(name: str) -> Any:
+def _look_up(module: str, member: str) -> Any:
+    name = f"{module}.{member}"
     if name in _STAND_INS:
         return _STAND_INS[name]
     if name in _OTHER_DTYPES:
@@ -192,6 +206,9 @@ def _look_up(name: str) -> Any:
             f"it holds a dtype that edugrad leaves out, {_OTHER_DTYPES[name]}. "
             "In PyTorch, convert it to float32 before saving"
         )
+    found = classes.find(f"{module}:{member}", tuple)
+    if hasattr(found, "_fields") and not classes.obstacle(found, tuple):  # one of the program's namedtuples
+        return found
     _refuse(f"{name!r:.200}")
 
 
@@ -232,9 +249,22 @@ def _tensor(
     return storage.flat._view(geometry, tracks_base=False).requires_grad_(requires_grad)
 
 
-def _tensor_of_newer_dtype(*arguments: Any) -> NoReturn:
-    """A dtype that edugrad lacks is refused by name as an argument, before this can be called."""
-    _refuse("a tensor over an untyped storage")
+def _tensor_of_newer_dtype(
+    storage: Any,
+    offset: Any,
+    shape: Any,
+    strides: Any,
+    requires_grad: Any,
+    hooks: Any,
+    dtype: Any,
+    flags: Any = None,
+) -> Tensor:
+    """Dtypes such as uint16 have no class of storage, so the file has bytes and names the dtype here."""
+    if not isinstance(storage, Storage) or not isinstance(dtype, dtypes.dtype):
+        raise Refused(f"it makes a tensor from a {type(storage).__name__} and a {type(dtype).__name__}")
+    if dtype not in storage.read_as:
+        storage.read_as[dtype] = Storage(wrap(storage.flat._array.view(dtype.numpy)))
+    return _tensor(storage.read_as[dtype], offset, shape, strides, requires_grad, hooks, flags)
 
 
 def _parameter(data: Any, requires_grad: Any, hooks: Any, attributes: Any = None) -> Tensor:
@@ -242,17 +272,13 @@ def _parameter(data: Any, requires_grad: Any, hooks: Any, attributes: Any = None
 
 
 def _tensor_with_attributes(rebuild: Any, kind: Any, arguments: Any, attributes: Any) -> Tensor:
-    if rebuild is not _tensor or type(arguments) is not tuple:
+    if (rebuild is not _tensor and rebuild is not _tensor_of_newer_dtype) or type(arguments) is not tuple:
         _refuse("a tensor of an unknown kind")
-    return _with_attributes(_tensor(*arguments), attributes)
+    return _with_attributes(rebuild(*arguments), attributes)
 
 
 def _with_attributes(tensor: Tensor, attributes: dict[str, Any]) -> Tensor:
-    """What a program hung on the tensor, as in `weight.no_decay = True`."""
-    for name, value in attributes.items():
-        if hasattr(tensor.__class__, name) or name in Tensor._INTERNAL or name.startswith("__"):
-            raise Refused(f"its pickle would alter a Tensor's own attribute {name!r}")
-        setattr(tensor, name, value)
+    classes.set_attributes(tensor, attributes, Tensor)
     return tensor
 
 
@@ -269,6 +295,8 @@ def _device(type: Any, index: Any = None) -> backend.device:
 
 
 _STAND_INS: dict[str, Any] = {
+    **numpy_pickles.STAND_INS,
+    "torch.torch_version.TorchVersion": str,
     "torch._utils._rebuild_tensor": _tensor,
     "torch._utils._rebuild_tensor_v2": _tensor,
     "torch._utils._rebuild_tensor_v3": _tensor_of_newer_dtype,

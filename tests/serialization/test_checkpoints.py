@@ -3,8 +3,10 @@ import json
 import math
 import os
 import pickle
+import tracemalloc
 from collections import OrderedDict
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -36,8 +38,77 @@ def test_everything_comes_back(tmp_path):
     assert repr(edugrad.load(str(tmp_path / "all.pt"))) == repr(everything())
 
 
-def test_a_file_of_format_1_still_opens():
-    assert repr(edugrad.load(SAMPLE)) == repr(everything())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_still_opens(version):
+    assert repr(edugrad.load(SAMPLE.with_stem(f"checkpoint_v{version}"))) == repr(everything())
+
+
+def test_describe_and_rebuild_are_each_others_reverse():
+    arrays = {}
+    described = json.dumps(edugrad.serialization.describe(everything(), "", arrays))
+    assert arrays["tensors.turned"].tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert repr(edugrad.serialization.rebuild(json.loads(described), arrays, None)) == repr(everything())
+
+
+def test_any_damage_is_noticed():
+    stream = io.BytesIO()
+    edugrad.save({"w": edugrad.ones(8), "epoch": 3}, stream)
+    content = stream.getvalue()
+    for at in range(len(content)):
+        flipped = [content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :] for bit in range(8)]
+        for damaged in (*flipped, content[:at], content[:at].ljust(len(content), b"\0"), content + b"\0"):
+            with pytest.raises(RuntimeError, match="Cannot load the stream: it is (damaged|cut short|empty)"):
+                edugrad.load(io.BytesIO(damaged))
+
+
+def test_a_path_and_a_stream_that_takes_little_at_a_time_get_the_same_bytes(tmp_path):
+    class Trickle(io.RawIOBase):
+        content = b""
+
+        def write(self, content):
+            self.content += content[:100]
+            return len(content[:100])
+
+    edugrad.save(everything(), tmp_path / "all.pt")
+    edugrad.save(everything(), stream := Trickle(), pickle_protocol=4, _use_new_zipfile_serialization=False)
+    assert stream.content == (tmp_path / "all.pt").read_bytes()
+
+
+def test_a_tensor_that_changes_under_a_stream_is_reported():
+    weight = edugrad.zeros(2)
+    meddler = SimpleNamespace(write=lambda content: weight.add_(1))
+    with pytest.raises(RuntimeError, match="changed while save"):
+        edugrad.save(weight, meddler)
+
+
+@pytest.mark.parametrize("to_stream", [False, True])
+@pytest.mark.parametrize("device", ["cpu", "sim"])
+def test_saving_copies_only_a_piece_at_a_time(tmp_path, device, to_stream):
+    grid = edugrad.arange(2**22, dtype=edugrad.float32, device=device).view(2, -1)  # 16 MiB
+    state = {"wide": grid, "turned": grid.clone().t()}
+    with (tmp_path / "big.pt").open("wb") as stream:
+        tracemalloc.start()
+        edugrad.save(state, stream if to_stream else tmp_path / "big.pt")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 5 * 2**20
+    assert all(each.equal(state[name]) for name, each in edugrad.load(tmp_path / "big.pt").items())
+
+
+def test_what_is_no_file_is_refused(tmp_path):
+    with pytest.raises(AttributeError, match="path or a binary file.*dict"):
+        edugrad.save("swapped.pt", {})
+    for folder in (tmp_path, f"{tmp_path}/new/"):
+        with pytest.raises(IsADirectoryError):
+            edugrad.save({}, folder)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_header_that_no_reader_would_take_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(edugrad.serialization.safetensors_files, "_MAX_HEADER_BYTES", 1000)
+    with pytest.raises(ValueError, match="Turn long lists into tensors"):
+        edugrad.save([0.5] * 1000, tmp_path / "losses.pt")
+    assert not list(tmp_path.iterdir())
 
 
 def test_streams_and_map_location():
@@ -64,8 +135,8 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 
     path = tmp_path / "best.pt"
     edugrad.save({"epoch": 1}, path)
-    with pytest.raises(TypeError, match=r"Linear at 'model'(?s:.*)state_dict\(\)"):
-        edugrad.save({"model": nn.Linear(1, 1)}, path)
+    with pytest.raises(TypeError, match="function at 'schedule'"):
+        edugrad.save({"schedule": lambda epoch: 1}, path)
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
         edugrad.save({"epoch": 2}, path)
@@ -88,7 +159,8 @@ def described_as(structure, version="1"):
         (b"<!DOCTYPE html><title>Not found</title>", "not a safetensors file"),
         (safetensors.torch.save({"w": torch.ones(1).bfloat16()}), "dtype that edugrad leaves out"),
         (safetensors.torch.save({"w": torch.ones(1).half()}), "dtype that edugrad leaves out"),
-        (described_as(None, version="2"), "format version is 2"),
+        (described_as(None, version="3"), "format version is 3"),
+        (described_as(None, version="2"), "checksum is missing"),
         (described_as({"os.system": "true"}), "damaged"),
         (described_as({"ndarray": "absent"}), "damaged"),
     ],

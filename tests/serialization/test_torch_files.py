@@ -9,7 +9,7 @@ import struct
 import subprocess
 import sys
 import zipfile
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -179,12 +179,14 @@ class Call:
     ("value", "cause"),
     [
         (torch.nn.Linear(1, 1), r"torch.nn.modules.linear.Linear.*state_dict\(\)"),
-        ({"args": argparse.Namespace()}, "argparse.Namespace"),
-        (np.ones(1), "numpy"),
+        (argparse.Namespace(command=os.getcwd), "getcwd"),
+        (np.zeros(1, [("field", object)]), "Python objects in its fields"),
+        (Call(np.ndarray, (10**12,)), "would call"),
+        (Call(np.bytes_, 10**12), "would call"),
+        (Call(defaultdict, bytearray), "would call"),
         (torch.ones(1).half(), "leaves out, float16"),
         (torch.ones(1).bfloat16(), "leaves out, bfloat16"),
         (torch.ones(1).cfloat(), "leaves out, complex64"),
-        (torch.ones(1, dtype=torch.uint16), "untyped storage"),
         (torch.float16, "torch.float16"),
         (torch.device("mps"), "mps"),
         (torch.ones(1).to_sparse(), "sparse"),
@@ -205,8 +207,65 @@ def test_anything_else_is_refused_by_name(options, value, cause, refused):
 
 @both_formats
 def test_no_code_runs(options, refused, tmp_path):
-    refused(saved(Call(os.mkdir, str(tmp_path / "ran")), **options), "mkdir")
+    trap = Call(os.mkdir, str(tmp_path / "ran"))
+    for value in (trap, np.array([trap]), argparse.Namespace(trap=trap)):
+        refused(saved(value, **options), "mkdir")
     assert not (tmp_path / "ran").exists()
+
+
+@both_formats
+@pytest.mark.parametrize("dtype", ["uint16", "uint32", "uint64"])
+def test_wide_unsigned_tensors(options, dtype):
+    theirs = torch.tensor([[1, 2], [3, 65535]], dtype=getattr(torch, dtype))
+    whole, column = load(saved([theirs, theirs[:, 1]], **options), "sim")
+    assert (whole.dtype, whole.tolist(), column.tolist()) == (
+        getattr(edugrad, dtype),
+        theirs.tolist(),
+        [2, 65535],
+    )
+    assert whole.storage().data_ptr() == column.storage().data_ptr()
+
+
+def test_the_names_of_numpy_1_and_pytorchs_version():
+    content = saved([np.arange(2), np.float32(3), torch.__version__], **LEGACY)
+    assert b"numpy._core." in content
+    loaded = load(content.replace(b"numpy._core.", b"numpy.core."))
+    assert repr(loaded) == repr([np.arange(2), np.float32(3), str(torch.__version__)])
+
+
+class Built(Call):
+    def __init__(self, like, state):
+        self.call = (*like.__reduce__()[:2], state)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (Built(np.ones(1), (1, (10**12,), np.dtype("f8"), False, b"12345678")), "and 8 bytes for it"),
+        (Built(np.ones(1), (1, (-1,), np.dtype("f8"), False, b"")), "the shape"),
+        (Built(np.ones(1), (1, (1,), "f8", False, b"12345678")), "a str for its dtype"),
+        (Built(np.ones(1), (1, (1,), np.dtype(object), False, b"12345678")), "objects from raw bytes"),
+        (Built(np.ones(1), (1, (10**12,), np.dtype(object), False, [1])), "no list of so many"),
+        (Call(np.float32(1).__reduce__()[0], np.dtype(object), b"12345678"), "objects from raw bytes"),
+        (Call(np.dtype, "f8"), "dtype that has no state"),
+        (Built(np.random.RandomState(), {"bit_generator": "seed", "state": {}}), "generator 'seed'"),
+        (Built(np.random.RandomState(), {"bit_generator": "MT19937", "state": {"pos": 10**6}}), "position"),
+        ([Call(bytearray, text) for text in [bytes(10_000)] * 100], "again and again"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_malformed_values_are_refused(value, cause, refused):
+    refused(saved(value), cause)
+
+
+def test_one_flipped_bit_in_any_record_of_a_zip_is_noticed():
+    content = saved({"weight": torch.arange(1.0, 5), "array": np.arange(3)})
+    for info in zipfile.ZipFile(io.BytesIO(content)).infolist():
+        lengths = struct.unpack_from("<2H", content, info.header_offset + 26)
+        damaged = bytearray(content)
+        damaged[info.header_offset + 30 + sum(lengths) + info.file_size // 2] ^= 1
+        with pytest.raises(RuntimeError, match="damaged.*CRC"):
+            load(bytes(damaged))
 
 
 @both_formats
@@ -276,6 +335,7 @@ def claiming(size):
         (program(b"ctorch\nfloat32\n" + literal({"_metadata": 1}) + pickle.BUILD), "alter a dtype"),
         (program(literal(OrderedDict()) + literal({"items": 1}) + pickle.BUILD), "alter a OrderedDict"),
         (program(REBUILD + literal(()) + pickle.NEWOBJ), "instruction NEWOBJ"),
+        (program(b"})" + b"q\0h\0\x86" * 60 + b"Ns"), "key that is made of more than"),
         (program(b"(ios\ngetcwd\n"), "instruction INST"),
         (program(b"c_codecs\nencode\n" + literal(("a", "rot13")) + pickle.REDUCE), "codec 'rot13'"),
     ],
