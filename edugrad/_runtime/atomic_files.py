@@ -26,11 +26,10 @@ def open_atomically(path: Path) -> Iterator[BinaryIO]:
         old = None
     target = path.resolve()  # a symbolic link stays, and what it points to changes
     if old is not None and not target.is_file():
-        with path.open("wb") as file:  # a pipe or a device takes the bytes, and a folder raises
-            yield file
+        with path.open("wb") as stream:  # a pipe or a device takes the bytes, and a folder raises
+            yield stream
         return
-    # Renaming needs only the folder's permission, so the file's own is checked here, even for root.
-    if old is not None and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
+    if old is not None and is_read_only(target):  # renaming would need only the folder's permission
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
 
     temporary = target.with_name(f".{os.urandom(16).hex()}.tmp")
@@ -45,6 +44,11 @@ def open_atomically(path: Path) -> Iterator[BinaryIO]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def is_read_only(path: Path) -> bool:
+    """Whether this user may not write to the file. One that nobody may write to stops root too."""
+    return not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
 
 
 def _create(temporary: Path, private: bool, meant_for: Path) -> BinaryIO:

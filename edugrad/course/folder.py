@@ -8,7 +8,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from edugrad._runtime.atomic_files import write_atomically
+from edugrad._runtime.atomic_files import is_read_only, write_atomically
 from edugrad.course.fresh_copy import unanswered
 
 PARTS = ("notebooks", "exercises", "solutions")
@@ -57,7 +57,7 @@ def init(folder: Path, solutions: bool | None = None) -> list[str]:
             write_atomically(copy, content)
             added += 1
         elif (theirs := _hash(copy.read_bytes())) != latest and shipped.get(name) != latest:
-            if theirs == shipped.get(name):
+            if theirs == shipped.get(name) and not is_read_only(copy):
                 write_atomically(copy, content)
                 refreshed += 1
             else:

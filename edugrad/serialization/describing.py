@@ -16,6 +16,7 @@ from edugrad._tensor import Tensor
 from edugrad.dispatch import wrap
 from edugrad.errors import advice
 from edugrad.nn.modules.module import REGISTRIES
+from edugrad.random import Generator
 from edugrad.serialization import classes, numpy_values, python_values
 from edugrad.serialization.safetensors_files import Array, Entry, has_name_for
 from edugrad.shapes import Size
@@ -84,6 +85,8 @@ class Describer:
         kind = type(value)
         if kind in (dtypes.dtype, backend.device):
             return {kind.__name__: str(value).removeprefix("edugrad.")}
+        if kind is Generator:
+            return {"edugrad.Generator": [str(value.device), self._add(value.get_state(), path)]}
         if kind in python_values.ARGUMENT_TYPES:
             arguments = python_values.arguments_of(value)
             if any(type(each) not in python_values.ARGUMENT_TYPES[kind] for each in arguments):

@@ -63,7 +63,9 @@ def _array(kind: Any, shape: Any, code: Any) -> Unfinished:
         if type(content) is list:
             array = numpy_values.array_from_items(content, dtype, shape)
             return np.asfortranarray(array) if fortran else array
-        return _array_over(_as_bytes(content), dtype, shape, "F" if fortran else "C")
+        array = _array_over(_as_bytes(content), dtype, shape, "F" if fortran else "C")
+        # Unpickling puts such an array in this machine's byte order.
+        return array.astype(dtype.newbyteorder("=")) if dtype.byteorder in "<>" else array
 
     return Unfinished("NumPy array", finish)
 

@@ -44,7 +44,8 @@ def make_dtype(described: Any) -> np.dtype[Any]:
         case [base, shape]:
             return np.dtype((make_dtype(base), tuple(shape)))
         case {"formats": formats}:
-            return np.dtype({**described, "formats": [make_dtype(each) for each in formats]})
+            fields: Any = {**described, "formats": [make_dtype(each) for each in formats]}
+            return np.dtype(fields)
     raise Refused(f"it has the NumPy dtype {reprlib.repr(described)}")
 
 

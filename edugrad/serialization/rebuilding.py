@@ -11,7 +11,9 @@ import numpy as np
 
 from edugrad import backend, dtypes, layout, nn
 from edugrad._tensor import Tensor
+from edugrad.ops.creation import from_numpy
 from edugrad.ops.sparse import sparse_coo_tensor
+from edugrad.random import Generator
 from edugrad.serialization import classes, numpy_values, python_values
 from edugrad.serialization.describing import ARRAY_CLASSES, BASES, Node
 from edugrad.serialization.errors import Refused
@@ -61,6 +63,9 @@ class Rebuilder:
                 return backend.device(body)
             case _ if kind in _FROM_ARGUMENTS:
                 return python_values.make(_FROM_ARGUMENTS[kind], *map(self._value, body))
+            case "edugrad.Generator":
+                device, state = body
+                return Generator(device).set_state(from_numpy(self._arrays[state].copy()))
             case "member":
                 return self._member(*body)
             case "module_class":

@@ -17,9 +17,11 @@ import pytest
 import torch
 
 import edugrad
+from edugrad.serialization.torch_files import read_plain_pickle
 from tests.helpers.oracle import assert_same, tensors_in
 
 SAMPLES = Path(__file__).parent / "samples"
+SAMPLED_DTYPES = [each for each in edugrad.dtypes.ALL if each not in edugrad.dtypes.WIDE_UNSIGNED]
 LEGACY = {"_use_new_zipfile_serialization": False}
 both_formats = pytest.mark.parametrize("options", [{}, LEGACY], ids=["zip", "legacy"])
 
@@ -60,7 +62,7 @@ def everything(lib):
     return {
         "views": OrderedDict(grid=grid, turned=grid.t(), corner=grid[1:, 1::2], wide=grid[2].expand(2, 4)),
         "edges": [grid[1, 2], grid[3:], lib.zeros(0, 2), lib.tensor(True)],
-        "dtypes": [lib.tensor([1, 100]).to(getattr(lib, each.name)) for each in edugrad.dtypes.ALL[:8]],
+        "dtypes": [lib.tensor([1, 100]).to(getattr(lib, each.name)) for each in SAMPLED_DTYPES],
         "leaves": [
             lib.ones(1, requires_grad=True),
             lib.nn.Parameter(lib.ones(2)),
@@ -231,6 +233,15 @@ def test_the_names_of_numpy_1_and_pytorchs_version():
     assert b"numpy._core." in content
     loaded = load(content.replace(b"numpy._core.", b"numpy.core."))
     assert repr(loaded) == repr([np.arange(2), np.float32(3), str(torch.__version__)])
+
+
+def test_an_array_in_a_plain_pickle_of_python_2():
+    content = (
+        b"\x80\x02cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\x01b\x87R(K\x01K\x02\x85"
+        b"cnumpy\ndtype\nU\x02u1K\0K\x01\x87R(K\x03U\x01|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb"
+        b"\x89U\x02\x01\xfftb."
+    )
+    assert repr(read_plain_pickle(content)) == repr(pickle.loads(content, encoding="latin1"))
 
 
 class Built(Call):

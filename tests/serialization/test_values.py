@@ -108,7 +108,10 @@ every_writer = pytest.mark.parametrize("writer", WRITERS.values(), ids=WRITERS)
 @every_writer
 @pytest.mark.parametrize("values", [python_values, numpy_values])
 def test_values_keep_their_type(values, writer):
-    for before, after in zip(values(), back(values(), **writer), strict=True):
+    content = saved(values(), **writer)
+    # A pickle can change a big-endian array's byte order, so for PyTorch's files PyTorch is the judge.
+    expected = torch.load(io.BytesIO(content), weights_only=False) if writer else values()
+    for before, after in zip(expected, edugrad.load(io.BytesIO(content)), strict=True):
         assert facts(after) == facts(before)
         assert not isinstance(after, np.ndarray) or after.flags.writeable
 
@@ -196,6 +199,8 @@ def test_edugrads_own_values():
     assert [(type(each), repr(each)) for each in back(values)] == [
         (type(each), repr(each)) for each in values
     ]
+    generator = edugrad.Generator().manual_seed(5)
+    assert edugrad.rand(2, generator=back(generator)).equal(edugrad.rand(2, generator=generator))
     assert back(edugrad.ones(1).expand(10**12)).shape == (10**12,)
 
 

@@ -45,6 +45,13 @@ def test_an_untouched_file_is_refreshed_and_a_deleted_one_restored(copy, shipped
     assert chapters(copy) == ["second"]
 
 
+def test_a_read_only_file_is_kept_with_the_new_version_beside_it(copy, shipped):
+    (copy / FIRST_CHAPTER).chmod(0o444)
+    shipped.write_text("second")
+    assert f"Kept your {FIRST_CHAPTER}" in folder.init(copy)[0]
+    assert chapters(copy) == ["first", "second"]
+
+
 def test_an_edited_file_is_kept_with_each_new_version_beside_it(copy, shipped):
     (copy / FIRST_CHAPTER).write_text("mine")
     folder.init(copy)
