@@ -93,6 +93,8 @@ def write(file: BinaryIO, entries: Mapping[str, Entry], metadata: dict[str, str]
 
     if not may_rewind:
         header[_CHECKSUM_DIGITS] = pass_over_arrays(writing=False)
+    if type(file) is io.BytesIO:
+        _reserve(file, len(header) + sum(map(_size_in_bytes, entries.values())))
     _write_all(file, bytes(header))
     digits = pass_over_arrays(writing=True)
     if may_rewind:
@@ -105,6 +107,14 @@ def write(file: BinaryIO, entries: Mapping[str, Entry], metadata: dict[str, str]
 def _alignment(entry: Entry) -> int:
     dtype = _numpy_dtype(entry)
     return dtype.itemsize if has_name_for(dtype) else 1
+
+
+def _reserve(stream: io.BytesIO, size: int) -> None:
+    """Growing a piece at a time would leave copies of its buffer behind."""
+    start = stream.tell()
+    stream.seek(start + size - 1)
+    stream.write(b"\0")
+    stream.seek(start)
 
 
 def _write_all(file: BinaryIO, content: bytes) -> None:

@@ -95,6 +95,17 @@ def test_saving_copies_only_a_piece_at_a_time(tmp_path, device, to_stream):
     assert all(each.equal(state[name]) for name, each in edugrad.load(tmp_path / "big.pt").items())
 
 
+def test_a_stream_in_memory_grows_once_from_where_it_stands():
+    weight, stream = edugrad.ones(2**23), io.BytesIO()  # 32 MiB
+    stream.write(b"first")
+    tracemalloc.start()
+    edugrad.save(weight, stream)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    stream.seek(0)
+    assert stream.read(5) == b"first" and edugrad.load(stream).equal(weight) and peak < 34.5 * 2**20
+
+
 def test_what_is_no_file_is_refused(tmp_path):
     with pytest.raises(AttributeError, match="path or a binary file.*dict"):
         edugrad.save("swapped.pt", {})

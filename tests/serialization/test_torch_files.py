@@ -190,7 +190,7 @@ class Call:
         (torch.ones(1).bfloat16(), "leaves out, bfloat16"),
         (torch.ones(1).cfloat(), "leaves out, complex64"),
         (torch.float16, "torch.float16"),
-        (torch.device("mps"), "mps"),
+        (torch.device("xla"), "xla"),
         (torch.ones(1).to_sparse(), "sparse"),
         (torch.ones(1, device="meta"), "meta"),
         (torch.ones(1).as_subclass(Subclass), "Subclass"),
