@@ -18,7 +18,7 @@ from edugrad.dispatch import wrap
 from edugrad.errors import advice
 from edugrad.hooks import Hooks
 from edugrad.layout import Geometry
-from edugrad.methods import conversion, legacy, shorthands
+from edugrad.methods import conversion, legacy, shorthands, subclassing
 from edugrad.methods.overwriting import in_place
 from edugrad.methods.printing import format_tensor
 from edugrad.methods.storage import TypedStorage, UntypedStorage
@@ -338,6 +338,7 @@ class Tensor:
 
     __hash__ = object.__hash__  # `==` compares elements, so identity is all that a dict can use
     __array_priority__ = 1000  # makes `np.float32(2) * tensor` come to us
+    __init_subclass__ = classmethod(subclassing.warn_of_plain_results)  # type: ignore[var-annotated]
     __repr__ = format_tensor
     __array__ = conversion.as_array
     __array_wrap__ = conversion.wrap_array

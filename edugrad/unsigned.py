@@ -6,7 +6,7 @@ from typing import Any
 
 from edugrad import dtypes
 
-_BY_NUMPY = {each.numpy: each for each in dtypes.WIDE_UNSIGNED}
+_BY_NUMPY: dict[Any, dtypes.dtype] = {each.numpy: each for each in dtypes.WIDE_UNSIGNED}
 
 # The operators that PyTorch cannot run in these dtypes, by the names of their classes.
 NO_KERNEL = frozenset(

@@ -6,10 +6,12 @@ from edugrad.autograd.entry_points import backward, grad
 from edugrad.autograd.function import Function
 from edugrad.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from edugrad.autograd.gradcheck import GradcheckError, gradcheck, gradgradcheck
+from edugrad.autograd.variable import Variable
 
 __all__ = [
     "Function",
     "GradcheckError",
+    "Variable",
     "backward",
     "detect_anomaly",
     "enable_grad",

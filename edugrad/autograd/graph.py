@@ -84,12 +84,13 @@ class OpNode(Node):
     op: ClassVar[type[Op]]
     _output: SavedOutput | None = None
     _freed = False
+    _keeps_more = False
 
     def __init__(self, inputs: tuple[Any, ...], edges: tuple[Edge, ...], options: dict[str, Any]) -> None:
         super().__init__(edges)
         self.options = options
         self._input_count = len(inputs)
-        self._inputs: dict[int, SavedTensor] = {}
+        self._inputs: dict[Any, SavedTensor] = {}  # by position, or by name if from `keep`
         for position, needed in enumerate(self.op.needs):
             if edges[position][0] is not None:  # save only what a wanted gradient needs
                 for index in needed:
@@ -108,12 +109,25 @@ class OpNode(Node):
         if index in self._inputs:
             self._inputs[index] = SavedTensor(self._inputs[index].value.clone())
 
+    def move_saved(self, output: Tensor, target: Tensor) -> None:
+        """An in-place operator has copied its output to `target`, so hold that in its place."""
+        if self._output is not None and self._output.value._array is output._array:
+            self._output = SavedOutput(target)
+        for key, saved in self._inputs.items():
+            if isinstance(key, str) and saved.counter is output._counter:
+                self._inputs[key] = SavedTensor(target.detach())
+
+    def keep(self, name: str, saved: SavedTensor) -> None:
+        """Hold a tensor that PyTorch's rule needs and ours does not, so that the same writes are refused."""
+        self._inputs[name], self._keeps_more = saved, True
+
     @property
     def saved_inputs(self) -> list[Any]:
         """The operator's inputs, with None for those that were not saved."""
         inputs: list[Any] = [None] * self._input_count
         for index, saved in self._inputs.items():
-            inputs[index] = saved.unpack()
+            if type(index) is int:
+                inputs[index] = saved.unpack()
         return inputs
 
     @property
@@ -128,6 +142,9 @@ class OpNode(Node):
     def apply(self, *grads: Any) -> Grads:
         if self._freed:
             raise freed_error(self)
+        if self._keeps_more:
+            for saved in self._inputs.values():
+                saved.unpack()
         outgoing = self.op.backward(self, *grads, **self.options)
         return outgoing if isinstance(outgoing, (tuple, list)) else (outgoing,)
 
@@ -135,13 +152,14 @@ class OpNode(Node):
         if self._inputs or self._output:
             self._inputs, self._output, self._freed = {}, None, True
 
-    # PyTorch's names, which tutorials use to look inside a node.
-    _saved_self = property(lambda self: self.saved_inputs[0])
-    _saved_other = _saved_mat2 = property(lambda self: self.saved_inputs[-1])
-    _saved_result = property(lambda self: self.saved_output)
+    def saved_by_name(self) -> dict[str, SavedTensor]:
+        """What is held of the inputs, under their names in `forward`, and then what `keep` was given."""
+        positions = sorted(key for key in self._inputs if isinstance(key, int))
+        named = {self.op.input_name(index): self._inputs[index] for index in positions}
+        return named | {key: saved for key, saved in self._inputs.items() if isinstance(key, str)}
 
     def saved_values(self) -> dict[str, Any]:
-        values = {self.op.input_name(index): saved.value for index, saved in sorted(self._inputs.items())}
+        values = {name: saved.value for name, saved in self.saved_by_name().items()}
         return values if self._output is None else {**values, "out": self._output.value}
 
 

@@ -17,6 +17,7 @@ class VersionCounter:
 
     version = 0
     inference = False  # made under inference_mode, where writes go uncounted
+    updates = 0  # how many of the writes were a batch norm's, to its own running statistics
 
 
 class SavedTensor:
@@ -61,6 +62,7 @@ _NEVER_WRITTEN = VersionCounter()
 
 
 def modified_error(tensor: Tensor, maker: Node | None, expected: int) -> RuntimeError:
+    tensor = getattr(tensor, "_stands_for", tensor)
     origin = "" if maker is None else f", which is output {tensor.output_nr} of {maker.name()},"
     return RuntimeError(
         "one of the variables needed for gradient computation has been modified by an inplace operation: "

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from edugrad import dtypes
+from edugrad.autograd.keeping import maker_of
 from edugrad.modes import modes
 
 if TYPE_CHECKING:
@@ -28,7 +29,10 @@ def in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
                 f"result type {result.dtype.title} "
                 f"can't be cast to the desired output type {input.dtype.title}"
             )
-        return input.copy_(result)
+        input.copy_(result)
+        if (node := maker_of(result)) is not None:
+            node.move_saved(result, input)
+        return input
 
     overwrite.__name__ = overwrite.__qualname__ = f"{function.__name__}_"
     overwrite.__doc__ = f"Overwrite this tensor with its `{function.__name__}`. It keeps its shape and dtype."

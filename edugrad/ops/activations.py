@@ -25,6 +25,26 @@ class LeakyRelu(Pointwise):
         return grad.where(a > 0, grad * slope)
 
 
+class LeakyReluInPlace(Pointwise):
+    """The input is gone, but unless the slope is negative, the output has the same signs."""
+
+    node_name = "LeakyReluBackward1"
+    needs_output = True
+
+    @staticmethod
+    def forward(a: Array, slope: float) -> Array:
+        return LeakyRelu.forward(a, slope)
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor, slope: float) -> Tensor:
+        if slope < 0:
+            raise RuntimeError(
+                "In-place leakyReLu backward calculation is triggered with a negative slope, "
+                "so the output does not show which inputs were negative. Pass inplace=False"
+            )
+        return grad.where(node.saved_output > 0, grad * slope)
+
+
 class Silu(Pointwise):
     needs = Needs(a=["a"])
 

@@ -55,7 +55,7 @@ def batches(shape: Shape, window: Window, places: Pair) -> Iterator[slice]:
 
 
 class Convolution(Op):
-    needs = Needs(images=["filters"], filters=["images"])
+    needs = Needs(images=["images", "filters"], filters=["images", "filters"], bias=["images", "filters"])
 
     @staticmethod
     def forward(images: Array, filters: Array, bias: Array, window: Window, groups: int) -> Array:
@@ -84,7 +84,7 @@ class ConvolutionTranspose(Op):
     """Spreads each value of the maps back over its window: the gradient of the images."""
 
     node_name = "ConvolutionBackward0"
-    needs = Needs(maps=["filters"], filters=["maps"])
+    needs = Needs(maps=["maps", "filters"], filters=["maps", "filters"], bias=["maps", "filters"])
 
     @staticmethod
     def forward(maps: Array, filters: Array, bias: Array, plane: Pair, window: Window, groups: int) -> Array:

@@ -102,6 +102,7 @@ def _align(tensor: Tensor, labels: Labels, order: Labels) -> Tensor:
 def _contract(a: Tensor, b: Tensor, summed: list[int]) -> Tensor:
     """`(a * b).sum(summed, keepdim=True)`, without the large product in between."""
     inner = [dim for dim in summed if a.shape[dim] != 1 and b.shape[dim] != 1]
+    a, b = (_summed_early(each, [dim for dim in summed if dim not in inner]) for each in (a, b))
     if not inner:
         return a * b
     rest = [dim for dim in range(a.ndim) if dim not in inner]
@@ -112,6 +113,12 @@ def _contract(a: Tensor, b: Tensor, summed: list[int]) -> Tensor:
     shape = [a.shape[dim] for dim in batch + rows] + [b.shape[dim] for dim in columns] + [1] * len(inner)
     order = batch + rows + columns + inner
     return product.view(shape).permute([order.index(dim) for dim in range(a.ndim)])
+
+
+def _summed_early(tensor: Tensor, dims: list[int]) -> Tensor:
+    """A label that only one operand has can be summed before the product."""
+    long = [dim for dim in dims if tensor.shape[dim] != 1]
+    return tensor.sum(long, keepdim=True, dtype=tensor.dtype) if long else tensor
 
 
 def _grouped(tensor: Tensor, *groups: list[int]) -> Tensor:

@@ -119,6 +119,8 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: b
 class Max(Gather):
     """Picks the elements that argmax found, so the gradient goes to those alone, even in a tie."""
 
+    needs = ()
+
     @staticmethod
     def forward(a: Array, index: Array, dim: int) -> Array:
         kept = index.reshape([1 if d == dim else size for d, size in enumerate(a.shape)])
@@ -156,6 +158,7 @@ def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = N
 
 
 class Sort(Gather):
+    needs = ()
     memory_order = "K"
 
     @staticmethod
@@ -172,7 +175,7 @@ def sort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool
 
 
 class Topk(Gather):
-    pass
+    needs = ()
 
 
 @numpy_keywords

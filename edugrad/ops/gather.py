@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from edugrad import dtypes
 from edugrad.autograd.graph import Grads, Node, OpNode
+from edugrad.autograd.keeping import keep, standing_for
 from edugrad.backend import Array, array_module, extremes
 from edugrad.dispatch import call, is_tensor
 from edugrad.errors import refuse_unsupported
 from edugrad.inplace import call_in_place
 from edugrad.ops.arguments import require_tensor
 from edugrad.ops.indexing import add_at
-from edugrad.ops.op import Number, Op, Operand, Overwrite
+from edugrad.ops.op import Needs, Number, Op, Operand, Overwrite
 from edugrad.shapes import wrap_dim
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 
 class Gather(Op):
+    needs: ClassVar[Sequence[Sequence[int]]] = Needs(a=["a"])  # as in PyTorch, though its shape would do
     differentiable_inputs = 1
 
     @staticmethod
@@ -106,8 +109,7 @@ class ScatterAdd(Overwrite):
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor, dim: int) -> Grads:
-        *_, index = node.saved_inputs
-        return grad, _to_source(node, grad, index, dim) if node.wants(1) else None
+        return grad, _to_source(node, grad, node.saved_inputs[2], dim) if node.wants(1) else None
 
 
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
@@ -143,7 +145,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
         raise IndexError(
             f"index_select(): Index is supposed to be a vector, but its shape is {list(index.shape)}"
         )
-    return call(IndexSelect, input, index.long(), dim=dim)
+    return call(IndexSelect, input, standing_for(index, index.long()), dim=dim)
 
 
 class IndexAdd(Overwrite):
@@ -155,8 +157,7 @@ class IndexAdd(Overwrite):
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor, dim: int) -> Grads:
-        *_, index = node.saved_inputs
-        return grad, grad.index_select(dim, index) if node.wants(1) else None
+        return grad, grad.index_select(dim, node.saved_inputs[2]) if node.wants(1) else None
 
 
 def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Tensor:
@@ -175,7 +176,8 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
             f"index {list(index.shape)} and source {list(source.shape)}"
         )
     scaled = source if alpha == 1 else source * source.new_tensor(alpha)
-    return call_in_place(IndexAdd, input, scaled, index.long(), dim=dim)
+    call_in_place(IndexAdd, input, scaled, standing_for(index, index.long()), dim=dim)
+    return keep(input, source=source) if source.requires_grad else input
 
 
 def _at_least_1d(a: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from edugrad import backend, dtypes
 from edugrad.autograd.graph import Grads, OpNode
+from edugrad.autograd.keeping import standing_for
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call, is_tensor
 from edugrad.errors import advice
@@ -162,7 +163,7 @@ def apply_key(input: Tensor, key: Any, reading: bool) -> tuple[Tensor, dict[int,
             for index in _positions(part, view.shape, dim):
                 if part.dtype is not dtypes.bool_:  # a mask's positions are in range, and a check is a wait
                     unchecked.append(dim)
-                indices[dim], dim = index.to(input.device), dim + 1
+                indices[dim], dim = standing_for(part, index.to(input.device)), dim + 1
     if indices and prod(_index_shape(indices)):
         for dim in unchecked:
             for extreme in backend.extremes(indices[dim]._array):
@@ -184,14 +185,14 @@ def _read_part(part: Any) -> Any:
         part = converted if converted.dtype in (dtypes.bool_, dtypes.uint8) else converted.long()
     if is_tensor(part):
         if part.dtype in (dtypes.bool_, dtypes.uint8):
-            return part.bool()
+            return standing_for(part, part.bool())
         if part.ndim == 0 and not part.is_floating_point():
             return int(part)
         if part.dtype not in (dtypes.int64, dtypes.int32):
             raise IndexError(
                 f"tensors used as indices must be long, int, byte or bool tensors, but got {part.dtype}"
             )
-        return part.long()
+        return standing_for(part, part.long())
     if hasattr(part, "__index__"):
         return operator.index(part)
     raise IndexError(

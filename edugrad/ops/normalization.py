@@ -44,7 +44,7 @@ class Normalize(Op):
 
     node_name = "NativeBatchNormBackward0"
     differentiable_inputs = 3
-    needs = Needs(x=["x", "weight"], weight=["x"])
+    needs = Needs(x=["x", "weight"], weight=["x", "weight"], bias=["x", "weight"])
 
     @staticmethod
     def forward(
@@ -68,7 +68,7 @@ class Normalize(Op):
         x, weight, _, mean, variance = node.saved_inputs
         others = [dim for dim, size in enumerate(shape) if size == 1]
         to_x = to_weight = None
-        if x is not None:
+        if node.wants(0) or node.wants(1):
             if dims is not None and modes.grad_enabled:  # a second derivative must see that they depend on x
                 mean, variance = x.mean(dims, keepdim=True), x.var(dims, correction=0, keepdim=True)
             scale = (variance + eps).rsqrt()
@@ -84,7 +84,7 @@ class Normalize(Op):
 
 
 class NativeLayerNorm(Normalize):
-    pass
+    needs = Needs(x=["x", "weight", "bias"], weight=["x", "weight", "bias"], bias=["x", "weight", "bias"])
 
 
 def through_statistics(grad: Tensor, normal: Tensor, dims: Shape) -> Tensor:

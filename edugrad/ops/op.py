@@ -12,6 +12,7 @@ import numpy as np
 from edugrad import backend, dtypes
 from edugrad.autograd.graph import Grads, OpNode
 from edugrad.backend import Array
+from edugrad.ops.saved_names import saved_attributes
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -71,7 +72,7 @@ class Op:
 
     def __init_subclass__(cls) -> None:
         node_name = vars(cls).get("node_name", f"{cls.__name__}Backward0")
-        cls.node_type = type(node_name, (OpNode,), {"op": cls})
+        cls.node_type = type(node_name, (OpNode,), {"op": cls, **saved_attributes(node_name, cls)})
         cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", node_name.partition("Backward")[0]).lower()
 
     @staticmethod

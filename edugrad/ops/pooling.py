@@ -79,13 +79,16 @@ class Winners(Op):
 class AvgPool2D(Op):
     """Averages down the rows and then across the columns, which serves windows of uneven size too."""
 
+    needs = Needs(images=["images"])  # as in PyTorch, though their shape would do
+
     @staticmethod
     def forward(images: Array, rows: Spans, columns: Spans) -> Array:
         return _average(_average(images, rows).swapaxes(-1, -2), columns).swapaxes(-1, -2)
 
     @staticmethod
-    def backward(node: Node, grad: Tensor, **spans: Spans) -> Tensor:
-        return call(AvgSpread, grad, plane=node.input_shape(0)[-2:], **spans)
+    def backward(node: OpNode, grad: Tensor, **spans: Spans) -> Tensor:
+        (images,) = node.saved_inputs
+        return call(AvgSpread, grad, plane=images.shape[-2:], **spans)
 
 
 class AdaptiveAvgPool2D(AvgPool2D):

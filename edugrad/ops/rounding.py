@@ -74,12 +74,17 @@ def sign(input: Tensor) -> Tensor:
 
 class DivFloor(Pointwise):
     node_name = "DivBackward2"
-    backward = staticmethod(zero_gradient)
+    needs = Needs(a=["b"], b=["a", "b"])  # as for any division, though the gradients are 0
 
     @staticmethod
     def forward(a: Array, b: Array) -> Array:
         _check_divisor(b)
         return _divmod(a, b)[0] if _are_floats_on_a_gpu(a, b) else a // b
+
+    @staticmethod
+    def backward(node: OpNode, grad: Tensor) -> Grads:
+        _a, _b = node.saved_inputs  # refuses them if they have changed
+        return zero_gradient(node, grad)
 
 
 class DivTrunc(DivFloor):

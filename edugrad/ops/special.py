@@ -183,7 +183,7 @@ def addcmul_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number =
 
 
 class Addcdiv(FloatPointwise):
-    needs = Needs(b=["c"], c=["b", "c"])
+    needs = Needs(a=["c"], b=["c"], c=["b", "c"])
 
     @staticmethod
     def forward(a: Array, b: Array, c: Array, value: Number) -> Array:
@@ -212,7 +212,7 @@ def addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number =
 
 
 class Lerp(FloatPointwise):
-    needs = Needs(start=["weight"], end=["weight"], weight=["start", "end"])
+    needs = Needs(start=["weight"], end=["weight"], weight=["start", "end", "weight"])
 
     @staticmethod
     def forward(start: Array, end: Array, weight: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from edugrad import dtypes
 from edugrad.autograd.graph import Node, OpNode
+from edugrad.autograd.keeping import keep
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call
 from edugrad.errors import refuse_unsupported
@@ -158,7 +159,8 @@ def prod(
 ) -> Tensor:
     """Multiply all the elements, or those along one dimension. Booleans and integers give int64."""
     op = Prod if dim is None else ProdDim
-    return call(op, accumulator(input, dtype), dims=reduced_dims(input, dim), keepdim=keepdim)
+    product = call(op, accumulator(input, dtype), dims=reduced_dims(input, dim), keepdim=keepdim)
+    return keep(product, result=product)
 
 
 class Cumsum(Op):

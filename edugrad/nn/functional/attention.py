@@ -6,6 +6,7 @@ import math
 
 from edugrad import dtypes
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.nn.functional.layers import dropout
 from edugrad.ops.arguments import require_tensor
 from edugrad.shapes import broadcast_shapes
@@ -27,6 +28,7 @@ def scaled_dot_product_attention(
     A boolean mask is True where a query may look. A query that may look nowhere gives zeros.
     """
     _check_operands(query, key, value, attn_mask, dropout_p)
+    operands = {"query": query, "key": key, "value": value}
     if enable_gqa:
         key, value = _for_each_head(key, query), _for_each_head(value, query)
     # Where PyTorch has one fused kernel, it takes both kinds of mask and lays its result out differently.
@@ -36,7 +38,10 @@ def scaled_dot_product_attention(
     if is_causal and attn_mask is not None and not fused:
         raise RuntimeError("Explicit attn_mask should not be set when is_causal=True: put both in the mask")
 
-    scores = scaled_scores(query, key, scale)
+    # That kernel saves its operands and its result. Without it, what is saved of the keys is a scaled copy.
+    saves_all = fused and not (attn_mask is not None and attn_mask.requires_grad)
+    saves_all = saves_all and all(each.stride(-1) == 1 for each in operands.values())
+    scores = scaled_scores(query, key.clone() if query.requires_grad and not saves_all else key, scale)
     penalty = None if attn_mask is None else _checked_penalty(attn_mask, scores)
     if is_causal:
         future = scores.new_full(scores.shape[-2:], -math.inf).triu(1)
@@ -48,7 +53,11 @@ def scaled_dot_product_attention(
     weights = (scores if penalty is None else scores + penalty).softmax(-1)
     output = dropout(weights.contiguous(), dropout_p) @ value
     output = output if blind is None else output.masked_fill(blind, 0)
-    return _laid_out_like(query, output) if fused and query.stride(-1) == 1 else output
+    output = _laid_out_like(query, output) if fused and query.stride(-1) == 1 else output
+    if not saves_all:
+        return output
+    added_mask = attn_mask if attn_mask is not None and attn_mask.is_floating_point() else None
+    return keep(output, **operands, attn_mask=added_mask, output=output)
 
 
 def scaled_scores(query: Tensor, key: Tensor, scale: float | None = None) -> Tensor:

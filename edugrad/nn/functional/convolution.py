@@ -8,6 +8,7 @@ from typing import Any
 
 from edugrad import dtypes
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.nn.functional.layers import pad
@@ -228,7 +229,8 @@ def max_pool2d(
     pooled = call(pooling.MaxPool2D, input, window=window, places=places)
     if not return_indices:
         return pooled
-    return pooled, call(pooling.Winners, input, window=window, places=places) % math.prod(input.shape[2:])
+    indices = call(pooling.Winners, input, window=window, places=places) % math.prod(input.shape[2:])
+    return keep(pooled, result1=indices), indices
 
 
 def avg_pool2d(

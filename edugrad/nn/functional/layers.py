@@ -9,6 +9,7 @@ from typing import Any
 
 from edugrad import backend, dtypes
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.dispatch import call
 from edugrad.errors import refuse_unsupported
 from edugrad.inplace import call_in_place
@@ -113,7 +114,8 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """Each negative element times `negative_slope`, and the others as they are."""
-    return _activate(activations.LeakyRelu, input, inplace, slope=float(negative_slope))
+    op = activations.LeakyReluInPlace if inplace else activations.LeakyRelu
+    return _activate(op, input, inplace, slope=float(negative_slope))
 
 
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
@@ -202,9 +204,10 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
         raise NotImplementedError(f"Unrecognised padding mode {mode}")
     if value and mode != "constant":
         raise RuntimeError(f'Padding mode "{mode}" doesn\'t take in value argument')
+    padded = input if amounts else input.clone()
     for dim, before, after in zip(range(input.ndim - 1, -1, -1), amounts[::2], amounts[1::2]):
-        input = _pad_dim(input, dim, before, after, mode, value or 0)
-    return input if amounts else input.clone()
+        padded = _pad_dim(padded, dim, before, after, mode, value or 0)
+    return keep(padded, self=input) if mode in ("reflect", "replicate") else padded
 
 
 def _pad_dim(input: Tensor, dim: int, before: int, after: int, mode: str, value: float) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any
 
 from edugrad import backend, dtypes
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.dispatch import call
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.ops import losses
@@ -166,7 +167,9 @@ def nll_loss(
         )
         return one.squeeze(0) if reduction == "none" else one
     op = losses.NllLoss if input.ndim == 2 else losses.NllLoss2D
-    return call(op, input, *_classes_and_shares(input, target, weight, ignore_index), reduction=reduction)
+    classes, shares = _classes_and_shares(input, target, weight, ignore_index)
+    loss = call(op, input, classes, shares, reduction=reduction)
+    return keep(loss, self=input, target=None if classes is target else target, weight=weight)
 
 
 def cross_entropy(
@@ -213,10 +216,10 @@ def _against_probabilities(
             f"Expected floating point type for target with class probabilities, got {target.dtype.title}"
             + advice("Pass one class index for each row, or call float() on one-hot rows.", 9)
         )
-    weighted, dim = _weighted_by_class(log_p, weight)
     if smoothing:
-        target = target * (1 - smoothing) + smoothing / log_p.shape[dim]
-    return _reduced(-(weighted * target).sum(dim), reduction)
+        target = target * (1 - smoothing) + smoothing / log_p.shape[1 if log_p.ndim > 1 else 0]
+    weighted, dim = _weighted_by_class(log_p * target, weight)
+    return _reduced(-weighted.sum(dim), reduction)
 
 
 def _against_uniform(

@@ -9,6 +9,7 @@ from typing import Any
 from edugrad import dtypes
 from edugrad._tensor import Tensor
 from edugrad.autograd.grad_mode import no_grad
+from edugrad.autograd.keeping import keep_running_statistics
 from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.ops.normalization import BatchMean, BatchVariance, NativeLayerNorm, Normalize
@@ -44,7 +45,8 @@ def batch_norm(
         raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
     else:
         mean, variance = running_mean.view(shape).clone(), running_var.view(shape).clone()
-    return call(Normalize, input, *_affine(weight, bias), mean, variance, dims=dims, shape=shape, eps=eps)
+    output = call(Normalize, input, *_affine(weight, bias), mean, variance, dims=dims, shape=shape, eps=eps)
+    return keep_running_statistics(output, running_mean=running_mean, running_var=running_var)
 
 
 def statistics(input: Tensor, dims: Shape) -> tuple[Tensor, Tensor]:
@@ -60,6 +62,8 @@ def update_running(
     """Move the running statistics toward a batch's. As an estimate, the variance divides by n - 1."""
     running_mean.lerp_(mean.flatten(), momentum)
     running_var.lerp_(variance.flatten() * (count / (count - 1)), momentum)
+    running_mean._counter.updates += 1
+    running_var._counter.updates += 1
 
 
 def layer_norm(

@@ -179,6 +179,8 @@ def cdist(
         raise ValueError(f"{compute_mode} is not a valid value for compute_mode: {', '.join(by_product)} are")
     batch = broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
     if p == 2 and by_product[compute_mode]:
+        # PyTorch saves a copy of an operand that it broadcasts.
+        x1, x2 = (x if math.prod(x.shape[:-2]) == math.prod(batch) else x.clone() for x in (x1, x2))
         return call(EuclideanDist, x1, x2).view(*batch, x1.shape[-2], x2.shape[-2])
     return call(Cdist, x1, x2, p=float(p))
 

@@ -73,10 +73,8 @@ class EdugradReader(FullApi):
     def saved(self, node: Node) -> dict[str, Any]:
         values = node.saved_values()
         if (record := _operator_node(node)) is not None:
-            kept: dict[str, Any] = {
-                record.op.input_name(index): each for index, each in record._inputs.items()
-            }
-            for name, each in {**kept, "out": record._output}.items():
+            kept: dict[str, Any] = {**record.saved_by_name(), "out": record._output}
+            for name, each in kept.items():
                 if isinstance(values.get(name), Tensor) and each.value._counter.version != each.version:
                     values[name] = OVERWRITTEN
         return values
