@@ -120,6 +120,7 @@ _OPTIONS = {
     "split_sizes": "sizes",
 }
 _RESULTS = ("result", "inverse", "L")
+_FACTORS = {"Q": 0, "R": 1, "U": 0, "S": 1, "Vh": 2, "eigenvalues": 0, "eigenvectors": 1, "sign": 0}
 _WINDOW = {"dilation": "dilation", "kernel_size": "size", "padding": "padding", "stride": "stride"}
 _REDUCTIONS = ["none", "mean", "sum"]  # PyTorch stores a position in this list
 _WITH_ONE_DIM = ("LogSoftmaxBackward0", "SoftmaxBackward0", "SqueezeBackward1", "ProdBackward1")
@@ -153,13 +154,15 @@ def _input(node: OpNode, index: int | str, name: str) -> Any:
     return value if node.name() == "LerpBackward0" else None  # elsewhere a number stands for "no weight"
 
 
-def _other(node: OpNode, name: str, inputs: list[str]) -> Any:
+def _other(node: Any, name: str, inputs: list[str]) -> Any:
     """None for a setting that our rule does without."""
     options = node.options
-    if name in node._inputs or (name in _RESULTS and node._freed):
+    if name in node._inputs or (node._freed and name in (*_RESULTS, *_FACTORS)):
         return _input(node, name, name)
     if name in _RESULTS:
         return node.saved_output
+    if name in _FACTORS:
+        return node.saved_factors[_FACTORS[name]]
     if name == "indices":
         return tuple(each for each in node.saved_inputs if each is not None)
     if name.endswith(("_sym_sizes", "_sym_numel")):

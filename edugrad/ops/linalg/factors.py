@@ -40,7 +40,7 @@ class Factorization(Op):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.node_type = type(cls.node_type.__name__, (FactorsNode,), {"op": cls})
+        cls.node_type = type(cls.node_type.__name__, (FactorsNode, cls.node_type), {})
 
 
 def factorize(op: type[Factorization], A: Tensor, **options: Any) -> tuple[Tensor, ...]:
