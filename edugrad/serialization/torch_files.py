@@ -55,14 +55,6 @@ def read(content: bytes, place: Place) -> Any:
         return (_read_zip if content.startswith(b"PK") else _read_legacy)(content, place)
 
 
-def read_plain_pickle(content: bytes) -> Any:
-    """A pickle of containers and NumPy values, such as a data set's, read with the same care."""
-    with blamed_on_file(f"it is cut short or damaged, at {len(content)} bytes"):
-        result = pickle_reader.read(io.BytesIO(content), _look_up, lambda reference: _refuse("a storage"))
-        _require_data(result)
-        return result
-
-
 # The two formats
 
 

@@ -17,7 +17,6 @@ import pytest
 import torch
 
 import edugrad
-from edugrad.serialization.torch_files import read_plain_pickle
 from tests.helpers.oracle import assert_same, tensors_in
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -235,13 +234,13 @@ def test_the_names_of_numpy_1_and_pytorchs_version():
     assert repr(loaded) == repr([np.arange(2), np.float32(3), str(torch.__version__)])
 
 
-def test_an_array_in_a_plain_pickle_of_python_2():
+def test_an_array_from_python_2():
     content = (
         b"\x80\x02cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\x01b\x87R(K\x01K\x02\x85"
         b"cnumpy\ndtype\nU\x02u1K\0K\x01\x87R(K\x03U\x01|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb"
         b"\x89U\x02\x01\xfftb."
     )
-    assert repr(read_plain_pickle(content)) == repr(pickle.loads(content, encoding="latin1"))
+    assert repr(load(rezipped(SIX, {"data.pkl": content}))) == repr(pickle.loads(content, encoding="latin1"))
 
 
 class Built(Call):
