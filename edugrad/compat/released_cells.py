@@ -19,6 +19,7 @@ _NAMES: dict[str, dict[str, object]] = {
     "edugrad.dispatch": {"express": _EXPRESS},
     "edugrad.inplace": {"express": _EXPRESS, "np": np},
     "edugrad.nn.parallel.steps": {"threading": threading},
+    "edugrad.nn.state": {"refuse_custom_state": lambda module: None},
     "edugrad._tensor": {"passes": entry_points},
 }
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def format_module(module: Module) -> str:
-    return format_entries(module, [(name, repr(child)) for name, child in module._modules.items()])
+    return format_entries(module, ((name, repr(child)) for name, child in module._modules.items()))
 
 
 def format_entries(module: Module, entries: Iterable[tuple[str, str]]) -> str:

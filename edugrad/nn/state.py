@@ -26,33 +26,33 @@ class IncompatibleKeys(NamedTuple):
         return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
 
 
-def named_state(module: Module, prefix: str = "") -> Iterator[tuple[str, Tensor]]:
-    """Parameters, then persistent buffers, then the children's. A tied tensor comes under each name."""
-    refuse_custom_state(module)
+def own_state(module: Module, prefix: str = "") -> Iterator[tuple[str, Tensor]]:
+    """One module's parameters, and then its persistent buffers."""
     for name, tensor in (*module._parameters.items(), *module._buffers.items()):
         if tensor is not None and name not in module._non_persistent_buffers_set:
             yield prefix + name, tensor
+
+
+def named_state(module: Module, prefix: str = "") -> Iterator[tuple[str, Tensor]]:
+    """Parameters, then persistent buffers, then the children's. A tied tensor comes under each name."""
+    yield from own_state(module, prefix)
     for name, child in module._modules.items():
         if child is not None:
             yield from named_state(child, f"{prefix}{name}.")
 
 
-def refuse_custom_state(module: Module) -> None:
-    """PyTorch would call these methods. Passing over them in silence would lose what they save."""
-    for name in ("get_extra_state", "_save_to_state_dict", "_load_from_state_dict"):
-        if hasattr(type(module), name):
-            raise NotImplementedError(
-                f"{type(module).__name__} defines {name}(), and edugrad leaves it out: use a buffer"
-            )
-
-
-def state_dict(module: Module, *, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
+def state_dict(module: Module, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> Any:
     """Parameters and buffers by dotted path. They are not copies, and change as the module trains."""
-    state = OrderedDict() if destination is None else destination
-    state.update(
-        (key, tensor if keep_vars else tensor.detach()) for key, tensor in named_state(module, prefix)
-    )
-    return state
+    if destination is None:
+        destination = OrderedDict()
+        vars(destination)["_metadata"] = OrderedDict()
+    if hasattr(destination, "_metadata"):  # by this, a later version of a layer knows an older checkpoint
+        destination._metadata[prefix[:-1]] = {"version": module._version}
+    module._save_to_state_dict(destination, prefix, keep_vars)
+    for name, child in module._modules.items():
+        if child is not None:
+            child.state_dict(destination=destination, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
+    return destination
 
 
 def load_state_dict(
@@ -78,24 +78,30 @@ def check_fit(
     module: Module, own: dict[str, Tensor], given: Mapping[str, Any], keys: IncompatibleKeys
 ) -> None:
     """Raise one RuntimeError that lists `keys`, and each given value that is no tensor of the right shape."""
+    misfits = [misfit(key, tensor, given.get(key, tensor)) for key, tensor in own.items()]
+    refuse_problems(module, keys, [problem for problem in misfits if problem])
+
+
+def misfit(key: str, tensor: Tensor, value: Any) -> str | None:
+    """Why `value` cannot be loaded into `tensor`, or None if it can."""
+    if not isinstance(value, Tensor):
+        return f'While copying the parameter named "{key}", expected Tensor but received {type(value)}'
+    if value.shape != tensor.shape:
+        return (
+            f"size mismatch for {key}: copying a param with shape {value.shape} from checkpoint, "
+            f"the shape in current model is {tensor.shape}."
+        )
+    return None
+
+
+def refuse_problems(module: Module, keys: IncompatibleKeys, others: list[str]) -> None:
     problems = [
         f"{kind} key(s) in state_dict: " + ", ".join(f'"{key}"' for key in found) + "."
         for kind, found in zip(("Missing", "Unexpected"), keys)
         if found
     ]
-    for key, tensor in own.items():
-        value = given.get(key, tensor)
-        if not isinstance(value, Tensor):
-            problems.append(
-                f'While copying the parameter named "{key}", expected Tensor but received {type(value)}'
-            )
-        elif value.shape != tensor.shape:
-            problems.append(
-                f"size mismatch for {key}: copying a param with shape {value.shape} from checkpoint, "
-                f"the shape in current model is {tensor.shape}."
-            )
-    if problems:
+    if problems or others:
         raise RuntimeError(
-            "\n\t".join([f"Error(s) in loading state_dict for {type(module).__name__}:", *problems])
+            "\n\t".join([f"Error(s) in loading state_dict for {type(module).__name__}:", *problems, *others])
             + advice("Keys are attribute paths, so the model must be built as the saved one was.", 8)
         )

@@ -121,7 +121,6 @@ def test_a_left_out_name_is_still_free_for_the_user():
         lambda x: edugrad.autograd.gradcheck(edugrad.sin, x, check_forward_ad=True),
         lambda x: x.view(dtype=edugrad.int32),
         lambda x: x.to_sparse(dense_dim=1),
-        lambda x: type("Odd", (edugrad.nn.Module,), {"get_extra_state": print})().state_dict(),
     ],
 )
 def test_an_unsupported_argument_is_refused(call):

@@ -79,7 +79,7 @@ def accepts(now, released):
         name if (name := word.partition("=")[0]) in released else word for word in now
     ]  # it gained a default
     by_position = next((n for n, word in enumerate(released) if word.startswith("*")), len(released))
-    kept = now[:by_position] == released[:by_position] and set(released) <= set(now)
+    kept = now[:by_position] == released[:by_position] and set(released) - {"*"} <= set(now)
     return kept and all("=" in word or word.startswith("*") for word in set(now) - set(released))
 
 
@@ -87,6 +87,8 @@ def test_a_changed_signature_is_noticed():
     released = "a, b=(1, 2), *, c=1"
     assert accepts(["a", "b=(1, 2)", "new=0", "*", "c=1"], released)
     assert accepts(["a=0", "b=(1, 2)", "*", "c=1"], released)
+    assert accepts(["a", "b=(1, 2)", "c=1"], released)
+    assert not accepts(["a", "*", "b=(1, 2)", "c=1"], released)
     assert not accepts(["a", "b", "*", "c=1"], released)
     assert not accepts(["a", "new=0", "b=(1, 2)", "*", "c=1"], released)
     assert not accepts(["a", "b=(1, 2)", "*", "c=2"], released)

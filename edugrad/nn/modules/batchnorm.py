@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from edugrad import dtypes
 from edugrad._tensor import Tensor
 from edugrad.backend import DeviceLike
@@ -13,8 +15,11 @@ from edugrad.nn.printing import settings
 from edugrad.ops.creation import zeros
 
 
-class _BatchNorm(Module):
+class _NormBase(Module):
+    """The parameters and running statistics, which instance normalisation has too."""
+
     input_dims: tuple[int, ...]
+    _version = 2  # version 1 had no `num_batches_tracked`
 
     def __init__(
         self,
@@ -41,6 +46,7 @@ class _BatchNorm(Module):
             "num_batches_tracked": batches,
         }.items():
             self.register_buffer(name, start if track_running_stats else None)
+        self.reset_parameters()
 
     def reset_running_stats(self) -> None:
         """Forget the batches seen so far: the running mean becomes 0, and the running variance 1."""
@@ -54,10 +60,25 @@ class _BatchNorm(Module):
         self.reset_running_stats()
         init.identity_affine_(self.weight, self.bias)
 
-    def forward(self, input: Tensor) -> Tensor:
+    def _upgrade_state(self, state_dict: dict[str, Any], prefix: str, version: int | None) -> None:
+        if (version or 1) < 2 and self.num_batches_tracked is not None:
+            state_dict.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
+
+    def _check_input_dim(self, input: Tensor) -> None:
         if input.ndim not in self.input_dims:
             wanted = " or ".join(f"{count}D" for count in self.input_dims)
             raise ValueError(f"expected {wanted} input (got {input.ndim}D input)")
+
+    def extra_repr(self) -> str:
+        return (
+            f"{self.num_features}, {settings(self, 'eps', 'momentum', 'affine')}, "
+            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
+        )
+
+
+class _BatchNorm(_NormBase):
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
         running, momentum = (self.running_mean, self.running_var), self.momentum or 0.0
         if self.training and not self.track_running_stats:
             running = (None, None)
@@ -67,12 +88,6 @@ class _BatchNorm(Module):
                 momentum = 1 / self.num_batches_tracked.item()
         use_batch = self.training or self.running_mean is None
         return F.batch_norm(input, *running, self.weight, self.bias, use_batch, momentum, self.eps)
-
-    def extra_repr(self) -> str:
-        return (
-            f"{self.num_features}, {settings(self, 'eps', 'momentum', 'affine')}, "
-            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
-        )
 
 
 class BatchNorm1d(_BatchNorm):

@@ -20,6 +20,15 @@ def _position(index: int, length: int) -> int:
     return operator.index(index) % length
 
 
+def _listed(container: Module, modules: Iterable[Module]) -> list[Module]:
+    if not isinstance(modules, Iterable):
+        raise TypeError(
+            f"{type(container).__name__}.extend should be called with an iterable, "
+            f"but got {type(modules).__name__}"
+        )
+    return list(modules)
+
+
 class _Listed(Module):
     """Children that behave like a list. Each is registered under its position."""
 
@@ -35,10 +44,10 @@ class _Listed(Module):
         return list(self._modules.values())[_position(index, len(self))]
 
     def __setitem__(self, index: int, module: Module) -> None:
-        self.add_module(list(self._modules)[_position(index, len(self))], module)
+        setattr(self, list(self._modules)[_position(index, len(self))], module)
 
     def __delitem__(self, index: int | slice) -> None:
-        kept = list(self)
+        kept = list(self._modules.values())
         del kept[index if isinstance(index, slice) else _position(index, len(self))]
         self._renumber(kept)
 
@@ -48,34 +57,22 @@ class _Listed(Module):
     def _renumber(self, modules: list[Module]) -> None:
         self._modules = ModuleList(modules)._modules
 
-    def append(self, module: Module) -> Self:
-        """Register one more module at the end, and return the container."""
+    def _add(self, module: Module) -> None:
         # A slice keeps its names, so the next number may be taken.
         self.add_module(
             next(str(n) for n in itertools.count(len(self)) if str(n) not in self._modules), module
         )
+
+    def append(self, module: Module) -> Self:
+        """Register one more module at the end, and return the container."""
+        self._add(module)
         return self
-
-    def extend(self, modules: Iterable[Module]) -> Self:
-        """Register each of these modules at the end, and return the container."""
-        if not isinstance(modules, Iterable):
-            raise TypeError(
-                f"{type(self).__name__}.extend should be called with an iterable, "
-                f"but got {type(modules).__name__}"
-            )
-        for module in list(modules):
-            self.append(module)
-        return self
-
-    def __iadd__(self, modules: Iterable[Module]) -> Self:
-        return self.extend(modules)
-
-    def __add__(self, modules: Iterable[Module]) -> Any:
-        return self._slice([(str(n), module) for n, module in enumerate([*self, *modules])])
 
     def insert(self, index: int, module: Module) -> Self:
         """Put a module before position `index`. All are numbered anew, which changes `state_dict`'s keys."""
-        self._renumber([*list(self)[:index], module, *list(self)[index:]])
+        modules = list(self._modules.values())
+        modules.insert(index, module)
+        self._renumber(modules)
         return self
 
     def pop(self, key: int | slice) -> Any:
@@ -99,16 +96,30 @@ class Sequential(_Listed):
             input = module(input)
         return input
 
+    def extend(self, modules: Iterable[Module]) -> Self:
+        """Append each of these modules, and return the container."""
+        for module in _listed(self, modules):
+            self.append(module)
+        return self
+
+    def __iadd__(self, modules: Iterable[Module]) -> Self:
+        for module in _listed(self, modules):
+            self._add(module)
+        return self
+
+    def __add__(self, modules: Iterable[Module]) -> Sequential:
+        return Sequential(*self, *modules)
+
     def __mul__(self, times: int) -> Sequential:
         """The same layers again, and so the same weights."""
         if operator.index(times) <= 0:
             raise ValueError(f"Non-positive multiplication factor {times} for Sequential")
-        return Sequential(*list(self) * times)
+        return Sequential(*(module for _ in range(times) for module in self))
 
     __rmul__ = __mul__
 
     def _slice(self, items: list[tuple[str, Module]]) -> Module:
-        return Sequential(OrderedDict(items))
+        return type(self)(OrderedDict(items))
 
 
 class ModuleList(_Listed):
@@ -116,10 +127,23 @@ class ModuleList(_Listed):
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()
-        self.extend(() if modules is None else modules)
+        if modules is not None:
+            self.extend(modules)
+
+    def extend(self, modules: Iterable[Module]) -> Self:
+        """Register each of these modules at the end, and return the container."""
+        for module in _listed(self, modules):
+            self._add(module)
+        return self
+
+    def __iadd__(self, modules: Iterable[Module]) -> Self:
+        return self.extend(modules)
+
+    def __add__(self, modules: Iterable[Module]) -> ModuleList:
+        return ModuleList([*self, *modules])
 
     def _slice(self, items: list[tuple[str, Module]]) -> Module:
-        return ModuleList(module for _, module in items)
+        return type(self)([module for _, module in items])
 
     def __repr__(self) -> str:
         entries, first = [], 0
@@ -137,7 +161,8 @@ class ModuleDict(Module):
 
     def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None) -> None:
         super().__init__()
-        self.update(modules or {})
+        if modules is not None:
+            self.update(modules)
 
     def update(self, modules: Any) -> None:
         """Register the modules of a mapping, or of (name, module) pairs, in place of any with those names."""
@@ -159,9 +184,14 @@ class ModuleDict(Module):
     def __iter__(self) -> Iterator[str]:
         return iter(self._modules)
 
+    def __contains__(self, key: object) -> bool:
+        return key in self._modules
+
     def pop(self, key: str) -> Any:
         """Remove the module under `key`, and return it."""
-        return self._modules.pop(key)
+        removed = self[key]
+        del self[key]
+        return removed
 
     def clear(self) -> None:
         """Remove every module."""
@@ -185,30 +215,36 @@ class ParameterList(Module):
 
     def __init__(self, values: Iterable[Tensor] | None = None) -> None:
         super().__init__()
-        self.extend(() if values is None else values)
+        if values is not None:
+            self.extend(values)
 
     def __len__(self) -> int:
         return len(self._parameters)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._parameters.values())
+        return (self[position] for position in range(len(self)))
 
     def __getitem__(self, index: int | slice) -> Any:
-        return (
-            ParameterList(list(self)[index])
-            if isinstance(index, slice)
-            else list(self)[_position(index, len(self))]
-        )
+        if not isinstance(index, slice):
+            return self._parameters[str(_position(index, len(self)))]
+        part = type(self)()
+        for position in range(len(self))[index]:
+            part.append(self[position])
+        return part
 
     def __setitem__(self, index: int, value: Tensor) -> None:
-        self._put(_position(index, len(self)), value)
-
-    def _put(self, position: int, value: Tensor) -> None:
-        self.register_parameter(str(position), value if isinstance(value, Parameter) else Parameter(value))
+        parameter = value if isinstance(value, Parameter) else Parameter(value)
+        self.register_parameter(str(_position(index, len(self))), parameter)
 
     def append(self, value: Tensor) -> Self:
         """Register one more parameter at the end, and return the list."""
-        self._put(len(self), value)
+        position = len(self)
+        self._parameters[str(position)] = None
+        try:
+            self[position] = value
+        except Exception:
+            del self._parameters[str(position)]
+            raise
         return self
 
     def extend(self, values: Iterable[Tensor]) -> Self:
@@ -217,7 +253,8 @@ class ParameterList(Module):
             self.append(value)
         return self
 
-    __iadd__ = extend
+    def __iadd__(self, values: Iterable[Tensor]) -> Self:
+        return self.extend(values)
 
     def extra_repr(self) -> str:
         return "\n".join(

@@ -19,7 +19,7 @@ from edugrad.shapes import Shape, integers
 
 
 class _ConvNd(Module):
-    rank = 2  # how many dimensions the window slides along
+    _spatial_dims = 2  # how many dimensions the window slides along
     transposed = False
 
     def __init__(
@@ -50,7 +50,7 @@ class _ConvNd(Module):
         self.reset_parameters()
 
     def _each_dim(self, value: Sizes) -> Shape:
-        return integers(value) if isinstance(value, Sequence) else integers(value) * self.rank
+        return integers(value) if isinstance(value, Sequence) else integers(value) * self._spatial_dims
 
     def _check_settings(self) -> None:
         if self.groups <= 0:
@@ -97,11 +97,14 @@ class _ConvNd(Module):
 class Conv1d(_ConvNd):
     """Slides trained filters along sequences (N, in_channels, length). Channels come before the length."""
 
-    rank = 1
+    _spatial_dims = 1
 
     def forward(self, input: Tensor) -> Tensor:
+        return self._conv_forward(input, self.weight, self.bias)
+
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         input, padding = self._padded(input)
-        return F.conv1d(input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
+        return F.conv1d(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
 
 class Conv2d(_ConvNd):
@@ -112,8 +115,11 @@ class Conv2d(_ConvNd):
     """
 
     def forward(self, input: Tensor) -> Tensor:
+        return self._conv_forward(input, self.weight, self.bias)
+
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         input, padding = self._padded(input)
-        return F.conv2d(input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
+        return F.conv2d(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
 
 class ConvTranspose2d(_ConvNd):
@@ -171,13 +177,18 @@ class ConvTranspose2d(_ConvNd):
 
     def _padding_to_reach(self, input: Tensor, output_size: Sequence[int]) -> Shape:
         """A strided convolution maps several sizes to one, so its transpose can be asked for any of them."""
-        if len(output_size) not in (self.rank, input.ndim):
+        if len(output_size) not in (self._spatial_dims, input.ndim):
             raise ValueError(
-                f"output_size must have {self.rank} or {input.ndim} elements, but got {list(output_size)}"
+                f"output_size must have {self._spatial_dims} or {input.ndim} elements, "
+                f"but got {list(output_size)}"
             )
-        wanted = integers(output_size)[-self.rank :]
+        wanted = integers(output_size)[-self._spatial_dims :]
         sides = zip(
-            input.shape[-self.rank :], self.stride, integers(self.padding), self.dilation, self.kernel_size
+            input.shape[-self._spatial_dims :],
+            self.stride,
+            integers(self.padding),
+            self.dilation,
+            self.kernel_size,
         )
         least = [(n - 1) * step - 2 * pad + gap * (k - 1) + 1 for n, step, pad, gap, k in sides]
         most = [size + step - 1 for size, step in zip(least, self.stride)]

@@ -13,7 +13,7 @@ from edugrad.backend import DeviceLike
 from edugrad.compat import compiling, left_out, old_hooks
 from edugrad.errors import advice
 from edugrad.hooks import Hooks
-from edugrad.nn import module_hooks, state
+from edugrad.nn import custom_state, module_hooks, state
 from edugrad.nn.modules import shorthands
 from edugrad.nn.parameter import Parameter
 from edugrad.nn.printing import format_module
@@ -25,17 +25,23 @@ REGISTRIES = ("_parameters", "_buffers", "_modules")
 class Module:
     """Subclass this, assign layers in `__init__`, and write `forward`."""
 
+    _parameters: dict[str, Parameter | None]
+    _buffers: dict[str, Tensor | None]
+    _modules: dict[str, Any]
+    _non_persistent_buffers_set: set[str]
+    _forward_pre_hooks: Hooks
+    _forward_hooks: Hooks
+    _backward_pre_hooks: Hooks
+    _backward_hooks: Hooks
+    _hook_options: dict[int, set[str]]  # by handle id: "with_kwargs", "always_call", "legacy"
+    training: bool
+    _version = 1  # a subclass raises it when the entries of its state dict change
+
     def __init__(self) -> None:
-        self._parameters: dict[str, Parameter | None] = {}
-        self._buffers: dict[str, Tensor | None] = {}
-        self._modules: dict[str, Any] = {}
-        self._non_persistent_buffers_set: set[str] = set()
-        self._forward_pre_hooks: Hooks = {}
-        self._forward_hooks: Hooks = {}
-        self._backward_pre_hooks: Hooks = {}
-        self._backward_hooks: Hooks = {}
-        self._hook_options: dict[int, set[str]] = {}  # by handle id: "with_kwargs", "always_call", "legacy"
-        self.training = True
+        own = vars(self)  # not through `__setattr__`: a subclass's may already need the registries
+        own.update(_parameters={}, _buffers={}, _modules={}, _non_persistent_buffers_set=set())
+        own.update(_forward_pre_hooks={}, _forward_hooks={}, _backward_pre_hooks={}, _backward_hooks={})
+        own.update(_hook_options={}, training=True)
 
     forward: Callable[..., Any] = module_hooks.missing_forward
 
@@ -50,7 +56,14 @@ class Module:
     register_full_backward_hook = module_hooks.register_full_backward_hook
     register_backward_hook = old_hooks.register_backward_hook
     state_dict = state.state_dict
-    load_state_dict = state.load_state_dict
+    load_state_dict = custom_state.load
+    get_extra_state = custom_state.get_extra_state
+    set_extra_state = custom_state.set_extra_state
+    _save_to_state_dict = custom_state.save_own
+    _load_from_state_dict = custom_state.load_own
+    _upgrade_state = custom_state.upgrade_nothing
+    __getstate__ = shorthands.get_attributes
+    __setstate__ = shorthands.set_attributes
     __repr__ = format_module
 
     def _get_name(self) -> str:
@@ -98,7 +111,14 @@ class Module:
         self._check_entry(registry, name, value)
         for other in (vars(self), *(vars(self)[each] for each in REGISTRIES if each != registry)):
             other.pop(name, None)
-        vars(self)[registry][name] = value
+        if registry == "_parameters":
+            self.register_parameter(name, value)
+        elif registry == "_modules":
+            self._modules[name] = value
+        elif name in self._non_persistent_buffers_set:
+            self.register_buffer(name, value, persistent=False)
+        else:
+            self.register_buffer(name, value)
 
     def _check_entry(self, registry: str, name: str, value: Any) -> None:
         kind, role = {
@@ -151,7 +171,9 @@ class Module:
             raise TypeError(f"{name} is not a Module subclass: pass a layer, such as ReLU()")
         self._register("_modules", name, module)
 
-    register_module = add_module
+    def register_module(self, name: str, module: Module | None) -> None:
+        """Another name for `add_module`."""
+        self.add_module(name, module)
 
     # Walking the tree
 
@@ -182,7 +204,11 @@ class Module:
     ) -> Iterator[Any]:
         """The entries of one registry, module by module. A tied tensor comes once, under its first name."""
         seen = set()
-        modules = self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
+        modules = (
+            self.named_modules(prefix=prefix, remove_duplicate=remove_duplicate)
+            if recurse
+            else [(prefix, self)]
+        )
         for path, module in modules:
             for name, tensor in getattr(module, registry).items():
                 if tensor is not None and not (remove_duplicate and id(tensor) in seen):
@@ -263,17 +289,19 @@ class Module:
         """Set each parameter's `.grad` to None, or else fill it with zeros."""
         clear_grads(self.parameters(), set_to_none)
 
-    @no_grad()
-    def _apply(self, convert: Callable[[Tensor], Tensor]) -> Self:
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """A parameter keeps its identity and gets new data, so an optimizer that holds it still works."""
-        for child in self.children():
-            child._apply(convert)
-        for parameter in self.parameters(recurse=False):
-            parameter.data = convert(parameter)
-            if parameter.grad is not None:
-                parameter.grad = convert(parameter.grad)
+        if recurse:
+            for child in self.children():
+                child._apply(fn)
+        with no_grad():
+            for parameter in self._parameters.values():
+                if parameter is not None:
+                    parameter.data = fn(parameter)
+                    if parameter.grad is not None:
+                        parameter.grad = fn(parameter.grad)
         for name, buffer in self._buffers.items():
-            self._buffers[name] = None if buffer is None else convert(buffer)
+            self._buffers[name] = None if buffer is None else fn(buffer)
         return self
 
     def to(

@@ -40,6 +40,7 @@ class LayerNorm(Module):
         blank = zeros(self.normalized_shape, device=device, dtype=dtype)
         self.register_parameter("weight", Parameter(blank + 1) if elementwise_affine else None)
         self.register_parameter("bias", Parameter(blank) if elementwise_affine and bias else None)
+        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Set the weight to 1 and the bias to 0."""

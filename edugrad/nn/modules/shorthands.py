@@ -17,7 +17,7 @@ AnyModule = TypeVar("AnyModule", bound="Module")
 
 def cpu(module: AnyModule) -> AnyModule:
     """Move the parameters and buffers to main memory. It changes the module itself, and returns it."""
-    return module.to("cpu")
+    return module._apply(lambda tensor: tensor.cpu())
 
 
 def cuda(module: AnyModule, device: DeviceLike | None = None) -> AnyModule:
@@ -27,17 +27,31 @@ def cuda(module: AnyModule, device: DeviceLike | None = None) -> AnyModule:
 
 def to_float64(module: AnyModule) -> AnyModule:
     """Convert the float parameters and buffers to float64, in the module itself. Inputs must then match."""
-    return module.to(dtypes.float64)
+    return _cast_floats(module, dtypes.float64)
 
 
 def to_float32(module: AnyModule) -> AnyModule:
     """Convert the float parameters and buffers to float32, in the module itself. Integers stay."""
-    return module.to(dtypes.float32)
+    return _cast_floats(module, dtypes.float32)
+
+
+def _cast_floats(module: AnyModule, dtype: dtypes.dtype) -> AnyModule:
+    """Not through `to`, since a subclass's `to` often takes nothing but a device."""
+    return module._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
 
 def to_type(module: AnyModule, dst_type: Any) -> AnyModule:
     """Cast every parameter and buffer of the module itself. Unlike `to`, this casts integer buffers too."""
     return module._apply(lambda tensor: tensor.type(dst_type))
+
+
+def get_attributes(module: Module) -> dict[str, Any]:
+    """What `pickle` and `deepcopy` take. It is a new dict, so an override may drop entries from it."""
+    return dict(vars(module))
+
+
+def set_attributes(module: Module, state: dict[str, Any]) -> None:
+    vars(module).update(state)
 
 
 def get_parameter(module: Module, target: str) -> Parameter:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from edugrad import backend, cuda
@@ -34,14 +35,30 @@ class DataParallel(Module):
         if not self.device_ids:
             return self.module(*inputs, **kwargs)
         require_on(self.module, backend.resolve(self.device_ids[0]))
-        shares = scatter((inputs, kwargs), self.device_ids, self.dim) if inputs or kwargs else [((), {})]
-        args, keywords = zip(*shares)
+        args, keywords = self.scatter(inputs, kwargs, self.device_ids)
         if len(self.device_ids) == 1:
             return self.module(*args[0], **keywords[0])
-        devices = self.device_ids[: len(shares)]
-        replicas = replicate(self.module, devices)
-        outputs = parallel_apply(replicas, args, keywords, devices)
-        return gather(outputs, self.output_device, self.dim)
+        replicas = self.replicate(self.module, self.device_ids[: len(args)])
+        outputs = self.parallel_apply(replicas, args, keywords)
+        return self.gather(outputs, self.output_device)
+
+    def scatter(self, inputs: tuple[Any, ...], kwargs: Any, device_ids: Devices) -> tuple[Any, Any]:
+        """Each device's arguments, and each device's keywords. Override a step to do it your own way."""
+        shares = scatter((inputs, kwargs or {}), device_ids, self.dim) if inputs or kwargs else [((), {})]
+        args, keywords = zip(*shares)
+        return args, keywords
+
+    def replicate(self, module: Module, device_ids: Devices) -> list[Module]:
+        """A stand-in for the module on each device."""
+        return replicate(module, device_ids)
+
+    def parallel_apply(self, replicas: Sequence[Module], inputs: Sequence[Any], kwargs: Any) -> list[Any]:
+        """Each replica's output for its own share."""
+        return parallel_apply(replicas, inputs, kwargs, self.device_ids[: len(replicas)])
+
+    def gather(self, outputs: Sequence[Any], output_device: DeviceLike) -> Any:
+        """The replicas' outputs, joined on one device."""
+        return gather(outputs, output_device, self.dim)
 
 
 def usable_devices(device_ids: Devices | None) -> list[DeviceLike]:
