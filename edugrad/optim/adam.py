@@ -9,7 +9,7 @@ from typing import Any
 from edugrad._tensor import Tensor
 from edugrad.errors import refuse_unsupported
 from edugrad.ops.creation import zeros, zeros_like
-from edugrad.optim.optimizer import Group, Optimizer, State, require_non_negative
+from edugrad.optim.optimizer import Group, Optimizer, State, require_betas, require_non_negative
 
 
 class Adam(Optimizer):
@@ -34,14 +34,12 @@ class Adam(Optimizer):
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        refuse_unsupported(type(self).__name__, capturable=capturable, differentiable=differentiable)
+        refuse_unsupported(type(self).__name__, differentiable=differentiable)
         require_non_negative(lr=lr, eps=eps, weight_decay=weight_decay)
-        for index, beta in enumerate(betas):
-            if not 0 <= beta < 1:
-                raise ValueError(f"Invalid beta parameter at index {index}: {beta}. It must be in [0, 1)")
+        require_betas(betas)
         defaults: Group = {"lr": lr, "betas": tuple(betas), "eps": eps, "weight_decay": weight_decay}
         defaults |= {"amsgrad": amsgrad, "maximize": maximize, "foreach": foreach}
-        defaults |= {"capturable": False, "differentiable": False}
+        defaults |= {"capturable": capturable, "differentiable": False}
         super().__init__(
             params, {**defaults, "fused": fused, "decoupled_weight_decay": decoupled_weight_decay}
         )
@@ -83,6 +81,6 @@ class AdamW(Adam):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        refuse_unsupported("AdamW", capturable=capturable, differentiable=differentiable)
-        flags: Group = {"maximize": maximize, "foreach": foreach, "fused": fused}
+        refuse_unsupported("AdamW", differentiable=differentiable)
+        flags: Group = {"maximize": maximize, "foreach": foreach, "capturable": capturable, "fused": fused}
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, decoupled_weight_decay=True, **flags)

@@ -132,9 +132,16 @@ class Optimizer:
         state = {
             owners[number]: _state_for(owners[number], saved) for number, saved in state_dict["state"].items()
         }
-        self.state = defaultdict(dict, state)
         for saved, own in zip(saved_groups, self.param_groups):
             own.update(saved, params=own["params"])
+        self.__setstate__({"state": defaultdict(dict, state), "param_groups": self.param_groups})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Loading ends here, as unpickling does, so a subclass can fill in what an older version lacked."""
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         text = f"{type(self).__name__} ("
@@ -146,12 +153,19 @@ class Optimizer:
 
 def _state_for(parameter: Tensor, saved: State) -> State:
     """A copy, on the parameter's device and in its dtype. The step count stays where it is."""
-    return {
-        name: value.to(parameter, copy=True)
-        if isinstance(value, Tensor) and name != "step"
-        else copy.deepcopy(value)
-        for name, value in saved.items()
-    }
+
+    def moved(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(moved, value))
+        return value.to(parameter, copy=True) if isinstance(value, Tensor) else copy.deepcopy(value)
+
+    return {name: copy.deepcopy(value) if name == "step" else moved(value) for name, value in saved.items()}
+
+
+def require_betas(betas: tuple[float, float]) -> None:
+    for index, beta in enumerate(betas):
+        if not 0 <= beta < 1:
+            raise ValueError(f"Invalid beta parameter at index {index}: {beta}. It must be in [0, 1)")
 
 
 def require_non_negative(**settings: float) -> None:

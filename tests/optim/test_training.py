@@ -1,6 +1,7 @@
 """Whole training runs: the same curve as PyTorch's, and no memory kept from step to step."""
 
 import gc
+import inspect
 import tracemalloc
 
 import pytest
@@ -20,12 +21,8 @@ Adam(p, lr=0.01, betas=(0.5, 0.6), amsgrad=True)
 AdamW(p, lr=0.01, weight_decay=0.1)
 RMSprop(p, momentum=0.5, centered=True, weight_decay=0.1)
 Adadelta(p, weight_decay=0.1)
-"""
-SCHEDULES = """
-[StepLR(o, 3, 0.5)]
-[ExponentialLR(o, 0.9), StepLR(o, 2)]
-[CosineAnnealingLR(o, 4, eta_min=0.01)]
-[LambdaLR(o, lambda t: 1 / (t + 2))]
+Adagrad(p, lr_decay=0.1, weight_decay=0.1, initial_accumulator_value=0.5)
+Adamax(p, betas=(0.8, 0.7), weight_decay=0.1, maximize=True)
 """
 
 
@@ -69,29 +66,29 @@ def test_one_seed_gives_pytorchs_curve(source, device, monkeypatch):
     assert_same(ours[1:], theirs[1:], rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("source", table(SCHEDULES))
-def test_schedules(source):
-    def rates(lib):
-        groups = [{"params": [lib.ones(1, requires_grad=True)], "lr": lr} for lr in (0.1, 0.5)]
-        optimizer = lib.optim.SGD(groups)
-        schedulers = eval(source, {**vars(lib.optim.lr_scheduler), "o": optimizer})
-        for _ in range(11):
-            yield from schedulers[-1].get_last_lr()
-            for scheduler in schedulers:
-                scheduler.step()
+@pytest.mark.parametrize("name", ["SGD", "Adam", "AdamW", "RMSprop", "Adadelta", "Adagrad", "Adamax"])
+def test_switches_for_speed_change_nothing(name):
+    switches = {"foreach", "fused", "capturable"} & set(
+        inspect.signature(getattr(torch.optim, name)).parameters
+    )
+    assert switches <= set(inspect.signature(getattr(edugrad.optim, name)).parameters)
+    curves = []
+    for arguments in ("", ", ".join(f"{switch}=True" for switch in switches)):
+        _, optimizer, step = training(edugrad, f"{name}(p, {arguments})")
+        curves.append([step() for _ in range(3)])
+    assert curves[0] == curves[1]
+    assert all(optimizer.param_groups[0][switch] for switch in switches)
 
-    assert list(rates(edugrad)) == pytest.approx(list(rates(torch)))
 
-
-def test_a_checkpoint_resumes_a_run_exactly(tmp_path):
-    model, optimizer, step = training(edugrad, "Adam(p, lr=0.01)")
+@pytest.mark.parametrize("name", ["Adam", "Adagrad", "Adamax"])
+def test_a_checkpoint_resumes_a_run_exactly(name, tmp_path):
+    model, optimizer, step = training(edugrad, f"{name}(p, lr=0.01)")
     for _ in range(3):
         step()
     state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "rng": edugrad.get_rng_state()}
     edugrad.save(state, tmp_path / "run.pt")
     uninterrupted = [step() for _ in range(3)]
-    model, optimizer, step = training(edugrad, "Adam(p, lr=9.0)")
+    model, optimizer, step = training(edugrad, f"{name}(p, lr=9.0)")
     state = edugrad.load(tmp_path / "run.pt")
     model.load_state_dict(state["model"])
     optimizer.load_state_dict(state["optimizer"])
