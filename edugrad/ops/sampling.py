@@ -283,7 +283,7 @@ def randint_like(
         raise TypeError("randint_like() takes (input, high) or (input, low, high)")
     model = creation.zeros_like(input, **options)
     low, high = [low, *(int(each) if is_tensor(each) else each for each in given)][-2:]
-    drawn = randint(low, high, (model.numel(),), generator=generator, dtype=model.dtype)
+    drawn = randint(low, high, (model.numel(),), generator=generator, dtype=model.dtype, device="cpu")
     return wrap(_arranged_like(model._array, drawn._array)).requires_grad_(model.requires_grad)
 
 

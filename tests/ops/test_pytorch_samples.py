@@ -10,10 +10,25 @@ from tests.helpers.cupy_calls import held_to_cupy
 from tests.helpers.devices import DEVICE, use_the_cpus_masks
 
 PUBLISHED = compatibility.published()
+# The simulator takes long over these, and test_rarer_operators.py runs each of them on it.
+COSTLY = {
+    "svd",
+    "linalg.svd",
+    "linalg.norm",
+    "linalg.vector_norm",
+    "linalg.matrix_norm",
+    "unique",
+    "diff",
+    "histc",
+}
+RUNS = [
+    pytest.param(name, device, marks=[pytest.mark.slow] if "sim" in device and name in COSTLY else [])
+    for name in replay.SUBJECTS
+    for device in ("cpu", DEVICE)
+]
 
 
-@pytest.mark.parametrize("device", ["cpu", DEVICE])
-@pytest.mark.parametrize("name", replay.SUBJECTS)
+@pytest.mark.parametrize(("name", "device"), RUNS)
 def test_every_sample_matches_or_is_refused(name, device, monkeypatch):
     use_the_cpus_masks(device, monkeypatch)
     with held_to_cupy():

@@ -56,6 +56,7 @@ L.svdvals(a * 0 + lib.eye(3, device=a.device)).sum(); L.eigvalsh(a * 0).sum(); L
 L.norm(t, 2); L.norm(a, 3); L.norm(v, "fro"); L.norm(a, "x"); L.norm(t, dim=(0, 1, 2)); L.norm(i); L.norm(a, axis=1)
 L.matrix_norm(a, dim=(0, 0)); L.vector_norm(a.double(), dtype=lib.float32); L.qr(a, "x"); (-p).logdet()
 i.view(2, 2).matrix_power(5); i.view(2, 2).matrix_power(-1); p.matrix_power(-3); a.matrix_power(0); v.matrix_power(2)
+a.svd().S; L.svd(t[:, :2], False).Vh.abs(); L.svd(a[:, :2]).U[:, :2].abs(); L.matrix_norm(t, -1); L.vector_norm(t, 3, 1)
 L.qr(a, "r")[1].sum().backward(); L.qr(a[:, :2], "complete")[1].sum().backward(); L.slogdet(a.detach() * 0)
 """  # noqa: E501
 
