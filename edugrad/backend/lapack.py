@@ -24,3 +24,13 @@ def run(name: str, *arrays: Array, failure: str, **options: Any) -> Any:
             return getattr(array_module(arrays[0]).linalg, name)(*arrays, **options)
     except np.linalg.LinAlgError:
         raise LinAlgError(f"linalg.{name}: {failure}") from None
+
+
+def det(a: Array) -> Array:
+    """SciPy multiplies the pivots, as PyTorch does. NumPy adds logarithms, and so misses whole numbers."""
+    if type(a) is not np.ndarray or a.size == 0:
+        return array_module(a).linalg.det(a)
+    import scipy.linalg  # slow to import, and seldom needed
+
+    determinants = scipy.linalg.det(a.astype(np.float64), check_finite=False)
+    return np.asarray(determinants, a.dtype).reshape(a.shape[:-2])

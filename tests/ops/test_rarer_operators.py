@@ -109,6 +109,11 @@ def test_the_factors_multiply_to_the_matrix_whatever_their_signs(shape):
         assert edugrad.allclose(square @ square.mT, edugrad.eye(square.shape[-1]), atol=1e-5)
 
 
+def test_a_small_determinant_is_a_whole_number():
+    matrices = edugrad.tensor([[[1, 2], [3, 4]], [[1, -1], [2, 3]]], dtype=edugrad.float64)
+    assert matrices.det().tolist() == [-2, 5]
+
+
 def test_named_results_print_as_pytorchs_and_can_be_pickled():
     for name in ("svd", "slogdet", "qr", "eigh"):
         ours, theirs = (getattr(lib.linalg, name)(lib.tensor([[2.0]])) for lib in (edugrad, torch))

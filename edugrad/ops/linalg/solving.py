@@ -116,7 +116,7 @@ class LinalgDet(Op):
 
     @staticmethod
     def forward(a: Array) -> Array:
-        return array_module(a).linalg.det(a)
+        return lapack.det(a)
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor) -> Tensor:
