@@ -25,7 +25,7 @@ import torch
 
 from edugrad._runtime.scopes import redirected
 from edugrad.course import cells
-from edugrad.course.data import downloads
+from edugrad._runtime import downloads
 from edugrad.course.notebook.compare import TESTED_TORCH
 from edugrad.course.project import attempts, recordings, reference
 from edugrad.course.project.stages import STEPS

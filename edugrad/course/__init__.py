@@ -83,7 +83,8 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 # Saved notebooks and lecturers' exercises name these.
-paths.alias({"course.exercise": "course.exercises.kinds", "course.resnet": "course.data.resnet"})
+paths.alias({"course.exercise": "course.exercises.kinds"})
+paths.alias({f"course.{name}": f"course.data.{name}" for name in ("datasets", "imagenet", "resnet")})
 
 if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
     load_ipython_extension(_shell)

@@ -11,7 +11,7 @@ from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
 from edugrad.course import cells, folder
-from edugrad.course.data import downloads
+from edugrad._runtime import downloads
 from edugrad.course.project import package, recordings
 from edugrad.course.project.stages import STAGES
 

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import gzip
-import math
 import os
-import struct
-import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 import edugrad
 from edugrad import Tensor
+from edugrad._runtime import downloads
+from edugrad.vision.datasets import idx, mnist
+from edugrad.vision.datasets.idx import Bytes
 
 SHIPPED = Path(__file__).parent
 PHOTOS = ("cat", "coffee")
-CLASSES = (
-    "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot",
-)  # fmt: skip
+CLASSES = tuple(mnist.FashionMNIST.classes)
 IMAGE_SHAPE = (28, 28)
 URL = "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/"
 CHECKSUMS = {
@@ -29,7 +26,6 @@ CHECKSUMS = {
     "t10k-labels-idx1-ubyte.gz": "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
 }  # SHA-256
 
-Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 
 
 class FashionMNIST(NamedTuple):
@@ -67,9 +63,9 @@ def read_split(folder: Path, split: str) -> tuple[Bytes, Bytes]:
     """The images and labels of "train" or "t10k", as they are stored."""
     image_file = _find(folder, f"{split}-images-idx3-ubyte")
     label_file = _find(folder, f"{split}-labels-idx1-ubyte")
-    images, labels = _read_idx(image_file, IMAGE_SHAPE), _read_idx(label_file, ())
-    if len(images) != len(labels):
-        raise ValueError(f"{image_file} has {len(images)} images, but {label_file} has {len(labels)} labels")
+    images, labels = idx.read_pair(image_file, label_file)
+    if (shape := images.shape[1:]) != IMAGE_SHAPE:
+        raise ValueError(f"{image_file} is not Fashion-MNIST's: its images are {shape}, not {IMAGE_SHAPE}")
     if (largest := labels.max(initial=0)) >= len(CLASSES):
         raise ValueError(f"{label_file} is not Fashion-MNIST's: it holds the label {largest}, not 0 to 9")
     return images, labels
@@ -84,45 +80,14 @@ def _tensors(folder: Path, split: str) -> tuple[Tensor, Tensor]:
 def _find(folder: Path, name: str) -> Path:
     if not folder.is_dir():
         raise FileNotFoundError(f'{folder} is not a folder. Give the folder of the idx files, or "download"')
-    for path in (folder / name, folder / f"{name}.gz"):
-        if path.is_file():
-            return path
-    raise FileNotFoundError(f"{folder / name} is missing, and so is {name}.gz")
-
-
-def _read_idx(path: Path, item_shape: tuple[int, ...]) -> Bytes:
-    """An idx file is 0, 0, 8 (for bytes), the number of dimensions, each size, and then the values."""
-    content, ndim = path.read_bytes(), 1 + len(item_shape)
-    if content.startswith(b"\x1f\x8b"):  # by content, since a browser may unpack a file and keep its name
-        try:
-            content = gzip.decompress(content)
-        except (EOFError, OSError, zlib.error) as error:
-            raise ValueError(f"{path} is cut short or damaged: {error}") from None
-    if not bytes([0, 0, 8, ndim]).startswith(content[:4]):
-        kind = "images" if item_shape else "labels"
-        raise ValueError(f"{path} is not an idx file of {kind}: it starts with {content[:16]!r}")
-    if len(content) < (start := 4 + 4 * ndim):
-        raise ValueError(f"{path} is cut short: it has only {len(content)} bytes")
-    shape = struct.unpack_from(f">{ndim}I", content, 4)
-    if shape[1:] != item_shape:
-        raise ValueError(f"{path} is not Fashion-MNIST's: its images are {shape[1:]}, not {item_shape}")
-    if (held := len(content) - start) != (promised := math.prod(shape)):
-        fault = "cut short" if held < promised else "too long"
-        raise ValueError(f"{path} is {fault}: its header promises {promised:,} values, and it holds {held:,}")
-    return np.frombuffer(content, np.uint8, offset=start).reshape(shape)
+    if (path := idx.find(folder, name)) is None:
+        raise FileNotFoundError(f"{folder / name} is missing, and so is {name}.gz")
+    return path
 
 
 def _download() -> Path:
     """The cache's folder, after fetching each file that is absent from it or fails its checksum."""
-    import pooch  # slow to import
-
-    cache = pooch.create(pooch.os_cache("edugrad"), URL, registry=CHECKSUMS, env="EDUGRAD_DATA")
-    for name in CHECKSUMS:
-        try:
-            cache.fetch(name)
-        except ValueError as error:
-            raise ValueError(f"{URL}{name} came with the wrong checksum: {error}") from None
-        except OSError as error:
-            advice = "Offline, give a folder that holds the four files, or no source for the shipped subset."
-            raise OSError(f"could not download {URL}{name}: {error}\n{advice}") from None
-    return Path(cache.abspath)
+    advice = "give a folder that holds the four files, or give no source for the shipped subset"
+    for name, sha256 in CHECKSUMS.items():
+        downloads.fetch([URL + name], f"sha256:{sha256}", downloads.cache() / name, advice)
+    return downloads.cache()

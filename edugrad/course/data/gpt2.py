@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from edugrad.course.data import downloads
+from edugrad._runtime import downloads
 
 URL = "https://huggingface.co/openai-community/gpt2/resolve/main/"
 CHECKSUMS = {
@@ -55,7 +55,7 @@ def _find(name: str, download: bool, folder: str | os.PathLike[str] | None) -> s
         return str(path)
     cached = downloads.cache() / f"gpt2.{name}"
     if download or os.environ.get(downloads.ALWAYS):
-        return downloads.fetch(URL + name, CHECKSUMS[name], cached.name, "pass its folder as `folder`")
+        downloads.fetch([URL + name], f"sha256:{CHECKSUMS[name]}", cached, "pass its folder as `folder`")
     if not cached.is_file():
         raise FileNotFoundError(
             "GPT-2 has not been downloaded. With `download=True`, 550 MB are fetched once."

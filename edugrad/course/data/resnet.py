@@ -1,18 +1,19 @@
-"""ResNet-18, after He, Zhang, Ren and Sun, "Deep Residual Learning for Image Recognition" (2015).
+"""`edugrad.vision`'s ResNet-18, with blocks in which every module can take a backward hook.
 
-The attributes have the names that published weights use as keys. No ReLU works in place, so a backward
-hook can be put on any module.
+torchvision's block calls one ReLU twice, in place. Here each ReLU is a module of its own, and none works in
+place. The keys of the weights are the same.
 """
 
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from edugrad import Tensor, load, nn
-from edugrad.course.data import downloads
+from edugrad._runtime import downloads
+from edugrad.vision.models import ResNet, ResNet18_Weights
 
-WEIGHTS_URL = "https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors"
-WEIGHTS_SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
+WEIGHTS_URL, WEIGHTS_SHA256 = ResNet18_Weights.TIMM_A1_IN1K.url, ResNet18_Weights.TIMM_A1_IN1K.value.sha256
 
 
 class ResidualBlock(nn.Module):
@@ -38,27 +39,19 @@ class ResidualBlock(nn.Module):
         return self.relu2(correction + shortcut)
 
 
-class ResNet18(nn.Module):
+class ResNet18(ResNet):
     """A stem, four stages of two blocks, and a linear layer that scores ImageNet's 1,000 classes."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.conv1 = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False)
-        self.bn1 = nn.BatchNorm2d(64)
-        self.relu = nn.ReLU()
-        self.maxpool = nn.MaxPool2d(3, stride=2, padding=1)
-        self.layer1 = nn.Sequential(ResidualBlock(64, 64), ResidualBlock(64, 64))
-        self.layer2 = nn.Sequential(ResidualBlock(64, 128, stride=2), ResidualBlock(128, 128))
-        self.layer3 = nn.Sequential(ResidualBlock(128, 256, stride=2), ResidualBlock(256, 256))
-        self.layer4 = nn.Sequential(ResidualBlock(256, 512, stride=2), ResidualBlock(512, 512))
-        self.avgpool = nn.AdaptiveAvgPool2d(1)
-        self.fc = nn.Linear(512, 1000)
+        super().__init__(ResidualBlock, [2, 2, 2, 2])
+        self.relu.inplace = False
 
-    def forward(self, input: Tensor) -> Tensor:
-        features = self.maxpool(self.relu(self.bn1(self.conv1(input))))
-        for stage in (self.layer1, self.layer2, self.layer3, self.layer4):
-            features = stage(features)
-        return self.fc(self.avgpool(features).flatten(1))
+    def _make_layer(self, block: Any, planes: int, blocks: int, stride: int = 1, dilate: bool = False) -> nn.Sequential:
+        first, self.inplanes = block(self.inplanes, planes, stride), planes
+        return nn.Sequential(first, *(block(planes, planes) for _ in range(blocks - 1)))
+
+    def _draw_first_weights(self, zero_init_residual: bool) -> None:
+        """Each layer keeps the weights that it drew for itself."""
 
 
 def resnet18(weights: str | os.PathLike[str] | None = None) -> ResNet18:
@@ -73,6 +66,6 @@ def resnet18(weights: str | os.PathLike[str] | None = None) -> ResNet18:
     return model
 
 
-def _download() -> str:
-    name = "resnet18.a1_in1k.safetensors"
-    return downloads.fetch(WEIGHTS_URL, WEIGHTS_SHA256, name, "pass its path as `weights`")
+def _download() -> os.PathLike[str]:
+    path = downloads.cache() / "resnet18.a1_in1k.safetensors"
+    return downloads.fetch([WEIGHTS_URL], f"sha256:{WEIGHTS_SHA256}", path, "pass its path as `weights`")

@@ -10,7 +10,7 @@ from IPython import get_ipython
 from IPython.display import display as show
 
 from edugrad.course import cells, display, folder
-from edugrad.course.data.downloads import ALWAYS
+from edugrad._runtime.downloads import ALWAYS
 from edugrad.course.snippets import evaluate
 
 HOW = "To run it yourself, change `no` to `yes` in its first line."

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from edugrad import course
-from edugrad.course.data import downloads
+from edugrad._runtime import downloads
 from edugrad.course.project import importing
 
 REFERENCE = Path(__file__).parents[3] / "solutions/mytorch"
