@@ -18,7 +18,7 @@ from typing import Any
 import workloads
 from measuring import in_new_process, median_seconds, peak_megabytes
 
-RESNET = Path(__file__).parents[1] / "edugrad/course/data/resnet.py"
+RESNET = Path(__file__).parents[1] / "edugrad/vision/models/residual.py"
 
 
 def resnet_step(library: str) -> tuple[float, float]:
@@ -26,7 +26,7 @@ def resnet_step(library: str) -> tuple[float, float]:
     lib, names = importlib.import_module(library), {"__name__": "resnet"}
     exec(RESNET.read_text().replace("from edugrad import", f"from {library} import"), names)
     lib.optim.SGD([lib.zeros(1, requires_grad=True)]).step()  # PyTorch imports much at its first step
-    before, model = peak_megabytes(), names["ResNet18"]()
+    before, model = peak_megabytes(), names["ResNet"](names["BasicBlock"], [2, 2, 2, 2])
     optimizer = lib.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
     step, _ = workloads.training_step(
         lib, model, optimizer, lib.randn(16, 3, 224, 224), lib.randint(1000, (16,))

@@ -1,4 +1,6 @@
 import gc
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -39,6 +41,25 @@ def home(monkeypatch, tmp_path):
     monkeypatch.delenv("EDUGRAD_ANSWERS", raising=False)
     monkeypatch.delenv("EDUGRAD_MYTORCH", raising=False)
     return tmp_path
+
+
+@pytest.fixture
+def file_server(monkeypatch):
+    """Serves its `files` at its `url`, on the loopback, and lists the `requests`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            served.requests.append(name := self.path[1:])
+            self.send_response(200 if name in served.files else 404)
+            self.end_headers()
+            self.wfile.write(served.files.get(name, b""))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as served:
+        served.files, served.requests, served.url = {}, [], f"http://127.0.0.1:{served.server_port}/"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=served.serve_forever, args=(0.01,)).start()
+        yield served
+        served.shutdown()
 
 
 @pytest.fixture

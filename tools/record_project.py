@@ -23,9 +23,9 @@ from unittest import mock
 import nbformat
 import torch
 
+from edugrad._runtime import downloads
 from edugrad._runtime.scopes import redirected
 from edugrad.course import cells
-from edugrad._runtime import downloads
 from edugrad.course.notebook.compare import TESTED_TORCH
 from edugrad.course.project import attempts, recordings, reference
 from edugrad.course.project.stages import STEPS

@@ -35,7 +35,9 @@ def fetch(urls: Sequence[str], checksum: str, path: Path, advice: str, progress:
     kind, faults = ConnectionError, []
     for url in urls:
         try:
-            pooch.HTTPDownloader(progressbar=progress, chunk_size=2**16, timeout=30)(url, str(temporary), None)
+            pooch.HTTPDownloader(progressbar=progress, chunk_size=2**16, timeout=30)(
+                url, str(temporary), None
+            )
             if _matches(temporary, checksum):
                 return temporary.replace(path)
             kind = WrongChecksum

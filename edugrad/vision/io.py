@@ -52,8 +52,8 @@ def decode_image(
         image.load()
     except OSError as error:
         raise RuntimeError(f"{name} is not an image file, or is damaged: {error}") from None
-    if image.mode.startswith(("I", "F")):
-        raise RuntimeError(f"{name} has more than 8 bits for a pixel, and edugrad leaves uint16 out")
+    if image.mode.startswith(("I", "F")) and mode is not ImageReadMode.UNCHANGED:
+        raise RuntimeError(f"{name} has more than 8 bits for a pixel, so edugrad reads it only as UNCHANGED")
     is_gif = image.format == "GIF"  # a palette's indices are given as they are only for a PNG
     if apply_exif_orientation:
         image = ImageOps.exif_transpose(image)

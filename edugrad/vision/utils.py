@@ -46,7 +46,10 @@ def make_grid(
 
 
 def save_image(
-    tensor: Tensor | list[Tensor], fp: str | os.PathLike[str] | IO[bytes], format: str | None = None, **kwargs: Any
+    tensor: Tensor | list[Tensor],
+    fp: str | os.PathLike[str] | IO[bytes],
+    format: str | None = None,
+    **kwargs: Any,
 ) -> None:
     """Write an image, or a batch as `make_grid(tensor, **kwargs)`. Values outside 0 to 1 are clipped."""
     pixels = (make_grid(tensor, **kwargs) * 255 + 0.5).clamp(0, 255).to(edugrad.uint8)
@@ -59,7 +62,9 @@ def _as_colour_batch(tensor: Tensor | list[Tensor]) -> Tensor:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"tensor or list of tensors expected, got {type(tensor)}")
     if not 2 <= tensor.ndim <= 4:
-        raise ValueError(f"expected one image or a batch (N, C, H, W), but got the shape {tuple(tensor.shape)}")
+        raise ValueError(
+            f"expected one image or a batch (N, C, H, W), but got the shape {tuple(tensor.shape)}"
+        )
     images = tensor.detach()[(None,) * (4 - tensor.ndim)]
     return images.repeat(1, 3, 1, 1) if images.shape[1] == 1 else images
 

@@ -10,8 +10,8 @@ import record_project
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
-from edugrad.course import cells, folder
 from edugrad._runtime import downloads
+from edugrad.course import cells, folder
 from edugrad.course.project import package, recordings
 from edugrad.course.project.stages import STAGES
 

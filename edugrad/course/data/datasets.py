@@ -27,7 +27,6 @@ CHECKSUMS = {
 }  # SHA-256
 
 
-
 class FashionMNIST(NamedTuple):
     train_images: Tensor  # float32, (N, 1, 28, 28), in [0, 1]
     train_labels: Tensor  # int64, (N,)

@@ -46,7 +46,9 @@ class ResNet18(ResNet):
         super().__init__(ResidualBlock, [2, 2, 2, 2])
         self.relu.inplace = False
 
-    def _make_layer(self, block: Any, planes: int, blocks: int, stride: int = 1, dilate: bool = False) -> nn.Sequential:
+    def _make_layer(
+        self, block: Any, planes: int, blocks: int, stride: int = 1, dilate: bool = False
+    ) -> nn.Sequential:
         first, self.inplanes = block(self.inplanes, planes, stride), planes
         return nn.Sequential(first, *(block(planes, planes) for _ in range(blocks - 1)))
 

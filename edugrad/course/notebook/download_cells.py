@@ -9,8 +9,8 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display as show
 
-from edugrad.course import cells, display, folder
 from edugrad._runtime.downloads import ALWAYS
+from edugrad.course import cells, display, folder
 from edugrad.course.snippets import evaluate
 
 HOW = "To run it yourself, change `no` to `yes` in its first line."

@@ -64,7 +64,9 @@ def make_dataset(
     if (extensions is None) == (is_valid_file is None):
         raise ValueError("Both extensions and is_valid_file cannot be None or not None at the same time")
     wanted = is_valid_file or functools.partial(has_file_allowed_extension, extensions=extensions or ())
-    paths = {name: list(filter(wanted, _files_below(os.path.join(directory, name)))) for name in sorted(labels)}
+    paths = {
+        name: list(filter(wanted, _files_below(os.path.join(directory, name)))) for name in sorted(labels)
+    }
     if not allow_empty and (empty := [name for name in paths if not paths[name]]):
         endings = extensions if isinstance(extensions, str) else ", ".join(extensions or ())
         raise FileNotFoundError(
@@ -105,7 +107,9 @@ class DatasetFolder(VisionDataset):
         return find_classes(directory)
 
     @staticmethod
-    def make_dataset(directory: Root, class_to_idx: dict[str, int], *args: Any, **kwargs: Any) -> list[tuple[str, int]]:
+    def make_dataset(
+        directory: Root, class_to_idx: dict[str, int], *args: Any, **kwargs: Any
+    ) -> list[tuple[str, int]]:
         """The path and label of each sample. Override this to find them in another way."""
         return make_dataset(directory, class_to_idx, *args, **kwargs)
 

@@ -16,7 +16,9 @@ from edugrad._runtime.atomic_files import write_atomically
 from edugrad.vision.datasets import idx
 from edugrad.vision.datasets.vision import Change, Root, VisionDataset, not_found
 
-_FILES = [f"{split}-{kind}-ubyte.gz" for split in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")]
+_FILES = [
+    f"{split}-{kind}-ubyte.gz" for split in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")
+]
 
 
 def _resources(checksums: str) -> list[tuple[str, str]]:
@@ -62,7 +64,10 @@ class MNIST(VisionDataset):
         if download:
             self.download()
         images, labels = idx.read_pair(*map(self._find, _FILES[:2] if train else _FILES[2:]))
-        self.data, self.targets = edugrad.from_numpy(images.copy()), edugrad.from_numpy(labels.astype(np.int64))
+        self.data, self.targets = (
+            edugrad.from_numpy(images.copy()),
+            edugrad.from_numpy(labels.astype(np.int64)),
+        )
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         return self._transformed(Image.fromarray(self.data[index].numpy()), int(self.targets[index]))

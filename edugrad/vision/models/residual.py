@@ -14,7 +14,9 @@ from edugrad import Tensor, nn
 Norm = Callable[[int], nn.Module]
 
 
-def conv3x3(in_planes: int, out_planes: int, stride: int = 1, groups: int = 1, dilation: int = 1) -> nn.Conv2d:
+def conv3x3(
+    in_planes: int, out_planes: int, stride: int = 1, groups: int = 1, dilation: int = 1
+) -> nn.Conv2d:
     """A 3 by 3 convolution with no bias, padded so that only a stride changes the size."""
     return nn.Conv2d(in_planes, out_planes, 3, stride, dilation, dilation, groups, bias=False)
 
@@ -108,7 +110,9 @@ class ResNet(nn.Module):
         super().__init__()
         dilated = replace_stride_with_dilation or (False, False, False)
         if len(dilated) != 3:
-            raise ValueError(f"replace_stride_with_dilation should be None or a 3-element tuple, got {dilated}")
+            raise ValueError(
+                f"replace_stride_with_dilation should be None or a 3-element tuple, got {dilated}"
+            )
         self._norm_layer = norm_layer or nn.BatchNorm2d
         self.groups, self.base_width = groups, width_per_group
         self.inplanes, self.dilation = 64, 1  # of the next block to be made
@@ -123,7 +127,9 @@ class ResNet(nn.Module):
         self.fc = nn.Linear(self.inplanes, num_classes)
         self._draw_first_weights(zero_init_residual)
 
-    def _make_layer(self, block: Any, planes: int, blocks: int, stride: int = 1, dilate: bool = False) -> nn.Sequential:
+    def _make_layer(
+        self, block: Any, planes: int, blocks: int, stride: int = 1, dilate: bool = False
+    ) -> nn.Sequential:
         """One stage. Only its first block changes the size and the channels."""
         outputs, step = planes * block.expansion, 1 if dilate else stride
         downsample = None

@@ -51,7 +51,9 @@ class ResNet152_Weights(WeightsEnum):
     IMAGENET1K_V2 = DEFAULT = on_imagenet(f"{_PYTORCH}resnet152-f82ba261.pth", 60_192_808, resize_size=232)
 
 
-def _builder(depth: int, block: type, layers: list[int], published: type[WeightsEnum]) -> Callable[..., ResNet]:
+def _builder(
+    depth: int, block: type, layers: list[int], published: type[WeightsEnum]
+) -> Callable[..., ResNet]:
     def build(weights: Any = None, progress: bool = True, **kwargs: Any) -> ResNet:
         if "pretrained" in kwargs:
             warnings.warn("The parameter 'pretrained' is deprecated: use 'weights' instead.", stacklevel=2)
@@ -68,7 +70,9 @@ def _builder(depth: int, block: type, layers: list[int], published: type[Weights
         state = chosen.get_state_dict(progress)
         model = ResNet(block, layers, **kwargs)
         # The oldest files date from before BatchNorm counted its batches.
-        counts = {name: count for name, count in model.named_buffers() if name.endswith("num_batches_tracked")}
+        counts = {
+            name: count for name, count in model.named_buffers() if name.endswith("num_batches_tracked")
+        }
         model.load_state_dict(counts | state)
         return model
 

@@ -22,7 +22,9 @@ CATEGORIES = Path(__file__).with_name("imagenet_classes.txt").read_text(encoding
 class ImageClassification(nn.Module):
     """Resize a PIL image or a tensor, crop its centre, and normalise it, as ImageNet's test photos are."""
 
-    def __init__(self, *, crop_size: int = 224, resize_size: int = 256, antialias: bool | None = True) -> None:
+    def __init__(
+        self, *, crop_size: int = 224, resize_size: int = 256, antialias: bool | None = True
+    ) -> None:
         super().__init__()
         self.crop_size, self.resize_size, self.mean, self.std = [crop_size], [resize_size], [*MEAN], [*STD]
         self.interpolation, self.antialias = F.InterpolationMode.BILINEAR, antialias
@@ -35,7 +37,11 @@ class ImageClassification(nn.Module):
 
     def __repr__(self) -> str:
         names = ("crop_size", "resize_size", "mean", "std", "interpolation")
-        return f"{type(self).__name__}(\n" + "".join(f"    {name}={getattr(self, name)}\n" for name in names) + ")"
+        return (
+            f"{type(self).__name__}(\n"
+            + "".join(f"    {name}={getattr(self, name)}\n" for name in names)
+            + ")"
+        )
 
 
 @dataclass(eq=False)
@@ -67,7 +73,9 @@ class WeightsEnum(enum.Enum):
                 f"Invalid Weight class provided; expected {cls.__name__} but received {type(obj).__name__}."
             )
         if (name := obj.removeprefix(f"{cls.__name__}.")) not in cls.__members__:
-            raise KeyError(f"{name} is not among the {cls.__name__}: choose from {', '.join(cls.__members__)}")
+            raise KeyError(
+                f"{name} is not among the {cls.__name__}: choose from {', '.join(cls.__members__)}"
+            )
         return cls[name]
 
     @property

@@ -97,7 +97,9 @@ def gaussian_blur(img: Any, kernel_size: Size, sigma: float | Sequence[float] | 
     for dim, size, deviation in zip((-1, -2), sizes, sigmas):
         bell = np.exp(-0.5 * ((np.arange(size) - size // 2) / deviation) ** 2)
         shares = enumerate((bell / bell.sum()).tolist())
-        blurred = edugrad.stack([blurred.narrow(dim, at, img.shape[dim]) * share for at, share in shares]).sum(0)
+        blurred = edugrad.stack(
+            [blurred.narrow(dim, at, img.shape[dim]) * share for at, share in shares]
+        ).sum(0)
     return rounded_to(img.dtype, blurred)
 
 

@@ -52,7 +52,9 @@ def pil_to_tensor(pic: Image.Image) -> Tensor:
 def to_tensor(pic: Any) -> Tensor:
     """A PIL image or an array (height, width, channels), channels first. Only *bytes* are divided by 255."""
     if isinstance(pic, Image.Image):
-        pixels = np.array(pic.convert("L") if pic.mode == "1" else pic, np.int16 if pic.mode == "I;16" else None)
+        pixels = np.array(
+            pic.convert("L") if pic.mode == "1" else pic, np.int16 if pic.mode == "I;16" else None
+        )
     elif isinstance(pic, np.ndarray):
         pixels = pic
     else:
@@ -99,7 +101,9 @@ def convert_image_dtype(image: Tensor, dtype: edugrad.dtype = edugrad.float32) -
     if image.is_floating_point():
         if new * edugrad.finfo(image.dtype).eps > 1:
             raise RuntimeError(f"The cast from {image.dtype} to {dtype} cannot be performed safely.")
-        return (image * (new + 0.999)).to(dtype)  # equal shares for all the integers, and 1.0 does not overflow
+        return (image * (new + 0.999)).to(
+            dtype
+        )  # equal shares for all the integers, and 1.0 does not overflow
     if old > new:
         return (image // ((old + 1) // (new + 1))).to(dtype)
     return image.to(dtype) * ((new + 1) // (old + 1))
@@ -108,7 +112,9 @@ def convert_image_dtype(image: Tensor, dtype: edugrad.dtype = edugrad.float32) -
 def normalize(tensor: Tensor, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Tensor:
     """(tensor - mean) / std, with a mean and a deviation for each channel. It measures nothing itself."""
     if not isinstance(tensor, Tensor):
-        raise TypeError(f"img should be Tensor Image. Got {type(tensor)}\nPut ToTensor() first. See chapter 12.")
+        raise TypeError(
+            f"img should be Tensor Image. Got {type(tensor)}\nPut ToTensor() first. See chapter 12."
+        )
     if not tensor.is_floating_point():
         raise TypeError(f"Input tensor should be a float tensor. Got {tensor.dtype}.")
     if tensor.ndim < 3:
@@ -119,7 +125,9 @@ def normalize(tensor: Tensor, mean: Sequence[float], std: Sequence[float], inpla
         edugrad.as_tensor(each, dtype=tensor.dtype, device=tensor.device) for each in (mean, std)
     )
     if not spread.all():
-        raise ValueError(f"std evaluated to zero after conversion to {tensor.dtype}, leading to division by zero.")
+        raise ValueError(
+            f"std evaluated to zero after conversion to {tensor.dtype}, leading to division by zero."
+        )
     centre, spread = (each[:, None, None] if each.ndim == 1 else each for each in (centre, spread))
     return (tensor if inplace else tensor.clone()).sub_(centre).div_(spread)
 
@@ -131,6 +139,6 @@ def as_float(image: Tensor) -> Tensor:
 
 def rounded_to(dtype: edugrad.dtype, image: Tensor) -> Tensor:
     """The nearest values that `dtype` has."""
-    if dtype.is_floating_point:
+    if image.dtype is dtype:
         return image
     return (image.clamp(0, 255) if dtype is edugrad.uint8 else image).round().to(dtype)

@@ -44,5 +44,7 @@ def as_range(value: Any, name: str, middle: float = 0.0, lengths: tuple[int, ...
             raise ValueError(f"If {name} is a single number, it must be non negative.")
         return [middle - float(value), middle + float(value)]
     if len(value) not in lengths:
-        raise ValueError(f"{name} should be a number or a sequence of length {' or '.join(map(str, lengths))}.")
+        raise ValueError(
+            f"{name} should be a number or a sequence of length {' or '.join(map(str, lengths))}."
+        )
     return [float(each) for each in value]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,18 @@ def resize(
     antialias: bool | None = True,
 ) -> Any:
     """Resize to (height, width). One number is the length of the *shorter* side, and keeps the proportions."""
+    return resize_in(as_float, img, size, interpolation, max_size, antialias)
+
+
+def resize_in(
+    working_dtype: Callable[[Tensor], Tensor],
+    img: Any,
+    size: Size | None,
+    interpolation: Interpolation,
+    max_size: int | None,
+    antialias: bool | None,
+) -> Any:
+    """`resize`, with a tensor converted by `working_dtype` first. The two versions differ in that."""
     old = get_dimensions(img)[1:]
     height, width = _resized(old[0], old[1], size, max_size)
     if [height, width] == old:
@@ -79,7 +91,7 @@ def resize(
     if img.ndim < 3:
         raise ValueError(f"resize needs a tensor (..., channels, height, width), but got {tuple(img.shape)}")
     mode = as_mode(interpolation).value
-    batch = as_float(img).reshape(-1, *img.shape[-3:])
+    batch = working_dtype(img).reshape(-1, *img.shape[-3:])
     smooth = bool(antialias) and mode in ("bilinear", "bicubic")
     resized = nn.functional.interpolate(batch, (height, width), mode=mode, antialias=smooth)
     return rounded_to(img.dtype, resized).reshape(*img.shape[:-2], height, width)
@@ -88,7 +100,9 @@ def resize(
 def _resized(height: int, width: int, size: Size | None, max_size: int | None) -> tuple[int, int]:
     if isinstance(size, Sequence) and len(size) != 1:
         if max_size is not None:
-            raise ValueError("max_size should only be passed if size specifies the length of the smaller edge")
+            raise ValueError(
+                "max_size should only be passed if size specifies the length of the smaller edge"
+            )
         return pair(size)
     shorter, longer = sorted((height, width))
     if size is None:

@@ -58,7 +58,9 @@ def room_to_move(img: Any, size: Sequence[int]) -> tuple[int, int]:
     """How many more rows and columns the image has than a crop of this size."""
     _, height, width = F.get_dimensions(img)
     if height < size[0] or width < size[1]:
-        raise ValueError(f"Required crop size {tuple(size)} is larger than input image size {(height, width)}")
+        raise ValueError(
+            f"Required crop size {tuple(size)} is larger than input image size {(height, width)}"
+        )
     return height - size[0], width - size[1]
 
 
@@ -175,14 +177,20 @@ class RandomAffine(Printed, nn.Module):
 
     @staticmethod
     def get_params(
-        degrees: Range, translate: Range | None, scale_ranges: Range | None, shears: Range | None, img_size: Range
+        degrees: Range,
+        translate: Range | None,
+        scale_ranges: Range | None,
+        shears: Range | None,
+        img_size: Range,
     ) -> tuple[float, Range, float, Range]:
         """Draw the angle, the movement, the scale and the shear, for `functional.affine`."""
         angle = draws.between(*degrees)
         limits = [share * side for share, side in zip(translate or (), img_size)]
         moves = tuple(round(draws.between(-limit, limit)) for limit in limits) or (0, 0)
         scale = draws.between(*scale_ranges) if scale_ranges else 1.0
-        along_x, along_y = (draws.between(*each) if each else 0.0 for each in ((shears or ())[:2], (shears or ())[2:]))
+        along_x, along_y = (
+            draws.between(*each) if each else 0.0 for each in ((shears or ())[:2], (shears or ())[2:])
+        )
         return angle, moves, scale, (along_x, along_y)
 
     def forward(self, img: Any) -> Any:

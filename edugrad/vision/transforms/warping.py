@@ -37,7 +37,9 @@ def rotate(
     _, height, width = get_dimensions(img)
     if isinstance(img, Image.Image):
         pivot = None if center is None else (center[0], center[1])
-        return img.rotate(angle, pillow_filter(interpolation), expand, pivot, fillcolor=pillow_colour(fill, img))
+        return img.rotate(
+            angle, pillow_filter(interpolation), expand, pivot, fillcolor=pillow_colour(fill, img)
+        )
     size = np.array([width, height])
     back = _undoing(-angle, (0, 0), 1.0, (0, 0), size / 2 if center is None else center)
     if expand:

@@ -2,8 +2,6 @@
 
 import gzip
 import hashlib
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -38,25 +36,13 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            served.requests.append(name := self.path[1:])
-            self.send_response(200 if name in served.files else 404)
-            self.end_headers()
-            self.wfile.write(served.files.get(name, b""))
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.files = {f"{name}.gz": gzip.compress(content) for name, content in FILES.items()}
-        served.requests = []
-        checksums = {name: hashlib.sha256(served.files[name]).hexdigest() for name in datasets.CHECKSUMS}
-        monkeypatch.setattr(datasets, "CHECKSUMS", checksums)
-        monkeypatch.setattr(datasets, "URL", f"http://127.0.0.1:{served.server_port}/")
-        monkeypatch.setenv("EDUGRAD_DATA", str(tmp_path))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=served.serve_forever, args=(0.01,)).start()
-        yield served
-        served.shutdown()
+def server(file_server, tmp_path, monkeypatch):
+    file_server.files = {f"{name}.gz": gzip.compress(content) for name, content in FILES.items()}
+    checksums = {name: hashlib.sha256(file_server.files[name]).hexdigest() for name in datasets.CHECKSUMS}
+    monkeypatch.setattr(datasets, "CHECKSUMS", checksums)
+    monkeypatch.setattr(datasets, "URL", file_server.url)
+    monkeypatch.setenv("EDUGRAD_DATA", str(tmp_path))
+    return file_server
 
 
 def test_the_shipped_subset_is_balanced():

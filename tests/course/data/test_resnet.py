@@ -12,11 +12,13 @@ import torch
 import edugrad
 from edugrad import course
 from edugrad.course.data import imagenet, resnet
+from edugrad.vision.models import residual
 from tests.helpers.oracle import assert_same, assert_same_gradients, to_edugrad
 
 
 def on_pytorch():
-    names = {"nn": torch.nn, "Tensor": torch.Tensor}
+    names = {"__name__": "resnet"}
+    exec(inspect.getsource(residual).replace("from edugrad import", "from torch import"), names)
     for each in (resnet.ResidualBlock, resnet.ResNet18):
         exec(inspect.getsource(each), names)
     return names["ResNet18"]()
@@ -97,7 +99,7 @@ def test_what_is_not_a_photo_is_refused(photo):
 def test_top_classes_are_named_in_order():
     logits = edugrad.full((1, 1000), -100.0)
     logits[0, 967], logits[0, 5] = np.log(3), 0
-    expected = [(967, "espresso", pytest.approx(0.75)), (5, "class 5", pytest.approx(0.25))]
+    expected = [(967, "espresso", pytest.approx(0.75)), (5, "electric ray", pytest.approx(0.25))]
     assert course.top_classes(logits, 2) == expected
     with pytest.raises(ValueError, match="one image's"):
         course.top_classes(logits.expand(2, 1000))

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from edugrad import diagnose, viz
-from edugrad.course.data import resnet
+from edugrad.vision.models import residual
 from edugrad.viz.readers.library import tensors_in
 
 
@@ -24,8 +24,13 @@ class Classifier(nn.Module):
 
 def resnet18():
     names = {"__name__": "resnet"}
-    exec(inspect.getsource(resnet).replace("from edugrad import", "from torch import"), names)
-    return names["ResNet18"](), (torch.randn(2, 3, 64, 64),), {}, "layer1.0.conv1"
+    exec(inspect.getsource(residual).replace("from edugrad import", "from torch import"), names)
+    return (
+        names["ResNet"](names["BasicBlock"], [2, 2, 2, 2]),
+        (torch.randn(2, 3, 64, 64),),
+        {},
+        "layer1.0.conv1",
+    )
 
 
 def transformer():

@@ -4,7 +4,9 @@ import os
 import sys
 
 if os.environ.get("EDUGRAD_RUN_ON"):
-    raise ModuleNotFoundError("there is no torchvision with --on: edugrad's makes edugrad's tensors, not yours")
+    raise ModuleNotFoundError(
+        "there is no torchvision with --on: edugrad's makes edugrad's tensors, not yours"
+    )
 
 import edugrad.vision  # noqa: F401  (this imports all of its modules)
 

@@ -4,10 +4,30 @@ from edugrad.vision.transforms.geometry import InterpolationMode
 from edugrad.vision.transforms.v2 import functional
 from edugrad.vision.transforms.v2.containers import Compose, RandomApply, RandomChoice
 from edugrad.vision.transforms.v2.conversion import (
-    ConvertImageDtype, Lambda, PILToTensor, ToDtype, ToImage, ToPILImage, ToPureTensor, ToTensor,
+    ConvertImageDtype,
+    Lambda,
+    PILToTensor,
+    ToDtype,
+    ToImage,
+    ToPILImage,
+    ToPureTensor,
+    ToTensor,
 )
 from edugrad.vision.transforms.v2.shared import (
-    CenterCrop, ColorJitter, GaussianBlur, Grayscale, Normalize, Pad, RandomAffine, RandomCrop, RandomErasing,
-    RandomGrayscale, RandomHorizontalFlip, RandomResizedCrop, RandomRotation, RandomVerticalFlip, Resize,
+    CenterCrop,
+    ColorJitter,
+    GaussianBlur,
+    Grayscale,
+    Normalize,
+    Pad,
+    RandomAffine,
+    RandomCrop,
+    RandomErasing,
+    RandomGrayscale,
+    RandomHorizontalFlip,
+    RandomResizedCrop,
+    RandomRotation,
+    RandomVerticalFlip,
+    Resize,
 )
 from edugrad.vision.transforms.v2.transform import Transform

@@ -60,7 +60,9 @@ class RandomChoice(Transform):
         self.transforms = _checked(transforms)
         weights = [1.0] * len(transforms) if p is None else p
         if len(weights) != len(transforms):
-            raise ValueError(f"Length of p doesn't match the number of transforms: {len(weights)} != {len(transforms)}")
+            raise ValueError(
+                f"Length of p doesn't match the number of transforms: {len(weights)} != {len(transforms)}"
+            )
         self.p = [weight / sum(weights) for weight in weights]
 
     def forward(self, *inputs: Any) -> Any:

@@ -32,7 +32,9 @@ class ToDtype(Transform):
     def __init__(self, dtype: edugrad.dtype, scale: bool = False) -> None:
         super().__init__()
         if not isinstance(dtype, edugrad.dtype):
-            raise ValueError(f"dtype must be one dtype, not a {type(dtype).__name__}: edugrad has no tv_tensors")
+            raise ValueError(
+                f"dtype must be one dtype, not a {type(dtype).__name__}: edugrad has no tv_tensors"
+            )
         self.dtype, self.scale = dtype, scale
 
     def transform(self, inpt: Tensor, params: dict[str, Any]) -> Tensor:
@@ -56,7 +58,9 @@ class ToTensor(Transform):
 
     def __init__(self) -> None:
         super().__init__()
-        warnings.warn("v2.ToTensor() is deprecated: use ToImage() and ToDtype(float32, scale=True).", stacklevel=2)
+        warnings.warn(
+            "v2.ToTensor() is deprecated: use ToImage() and ToDtype(float32, scale=True).", stacklevel=2
+        )
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Tensor:
         return F.to_tensor(inpt)

@@ -11,12 +11,21 @@ from PIL import Image
 import edugrad
 from edugrad import Tensor
 from edugrad.vision.transforms import functional as first
-from edugrad.vision.transforms.conversion import channels_first
+from edugrad.vision.transforms.conversion import as_float, channels_first
 from edugrad.vision.transforms.functional import *  # noqa: F403
+from edugrad.vision.transforms.geometry import Interpolation, Size, resize_in
 from edugrad.vision.transforms.v2.transform import as_image
 
 horizontal_flip, vertical_flip, get_num_channels = first.hflip, first.vflip, first.get_image_num_channels
-__all__ = [*first.__all__, "get_num_channels", "get_size", "horizontal_flip", "to_dtype", "to_image", "vertical_flip"]
+__all__ = [
+    *first.__all__,
+    "get_num_channels",
+    "get_size",
+    "horizontal_flip",
+    "to_dtype",
+    "to_image",
+    "vertical_flip",
+]
 
 
 def get_size(inpt: Any) -> list[int]:
@@ -31,7 +40,9 @@ def to_image(inpt: Any) -> Tensor:
     if isinstance(inpt, np.ndarray):
         return as_image(channels_first(inpt).contiguous())
     if not isinstance(inpt, Tensor):
-        raise TypeError(f"Input can either be a pure Tensor, a numpy array, or a PIL image, but got {type(inpt)}")
+        raise TypeError(
+            f"Input can either be a pure Tensor, a numpy array, or a PIL image, but got {type(inpt)}"
+        )
     if inpt.ndim < 2:
         raise ValueError(f"Tensor must be 2D or higher, got {inpt.ndim}D tensor.")
     return as_image(inpt[None] if inpt.ndim == 2 else inpt.view(inpt.shape))
@@ -47,6 +58,35 @@ def normalize(inpt: Tensor, mean: Sequence[float], std: Sequence[float], inplace
     if isinstance(inpt, Tensor) and inpt.ndim >= 3 and inpt.shape[-3] == 1 and not inplace:
         inpt = inpt.expand(*inpt.shape[:-3], np.size(mean), -1, -1)
     return first.normalize(inpt, mean, std, inplace)
+
+
+def resize(  # type: ignore[no-redef]
+    inpt: Any,
+    size: Size | None,
+    interpolation: Interpolation = "bilinear",
+    max_size: int | None = None,
+    antialias: bool | None = True,
+) -> Any:
+    """Resize to (height, width), or the shorter side to one number. Bytes are resized in integer arithmetic."""
+    return resize_in(_bytes_or_floats, inpt, size, interpolation, max_size, antialias)
+
+
+def _bytes_or_floats(image: Tensor) -> Tensor:
+    return image if image.dtype is edugrad.uint8 and image.device.type == "cpu" else as_float(image)
+
+
+def resized_crop(  # type: ignore[no-redef]
+    inpt: Any,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    size: Size,
+    interpolation: Interpolation = "bilinear",
+    antialias: bool | None = True,
+) -> Any:
+    """`crop`, and then `resize`."""
+    return resize(first.crop(inpt, top, left, height, width), size, interpolation, antialias=antialias)
 
 
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:  # type: ignore[no-redef]

@@ -27,6 +27,9 @@ class Resize(FromFirstVersion, fixed.Resize):
     def __init__(self, size: Size | None, *args: Any, **kwargs: Any) -> None:
         super().__init__([size] if isinstance(size, int) else size and list(size), *args, **kwargs)
 
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return F.resize(inpt, self.size, self.interpolation, self.max_size, self.antialias)
+
 
 class CenterCrop(FromFirstVersion, fixed.CenterCrop):
     """The middle of each image."""
@@ -65,6 +68,13 @@ class RandomCrop(FromFirstVersion, random_geometry.RandomCrop):
 
 class RandomResizedCrop(FromFirstVersion, random_geometry.RandomResizedCrop):
     """One random part of all the images of a sample, resized to `size`."""
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        return {"box": self.get_params(flat_inputs[0], self.scale, self.ratio)}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        top, left, height, width = params["box"]
+        return F.resized_crop(inpt, top, left, height, width, self.size, self.interpolation, self.antialias)
 
 
 class RandomHorizontalFlip(FromFirstVersion, random_geometry.RandomHorizontalFlip):

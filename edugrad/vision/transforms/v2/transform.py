@@ -46,7 +46,9 @@ class Transform(nn.Module):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """Change one image."""
-        raise NotImplementedError(f"{type(self).__name__} needs a method `transform`, or a `forward` of its own")
+        raise NotImplementedError(
+            f"{type(self).__name__} needs a method `transform`, or a `forward` of its own"
+        )
 
     def forward(self, *inputs: Any) -> Any:
         sample = inputs if len(inputs) > 1 else inputs[0]
