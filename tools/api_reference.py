@@ -43,6 +43,10 @@ PAGES = {
         edugrad.compiler.static_graph:Value
     """,
     "serialization": "edugrad.serialization",
+    "vision": """
+        edugrad.vision.datasets edugrad.vision.transforms edugrad.vision.transforms.functional
+        edugrad.vision.transforms.v2 edugrad.vision.models edugrad.vision.utils edugrad.vision.io
+    """,
     "viz": "edugrad.viz",
     "diagnose": "edugrad.diagnose",
     "course": "edugrad.course edugrad.course.exercise",

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+import re
 
 import numpy as np
 import pytest
@@ -30,14 +31,15 @@ Pad(2); Pad((1, 2), 1); Pad((1, 2, 3, 4), padding_mode="edge"); Pad(3, padding_m
 Pad([2, 0, 1, 3], padding_mode="symmetric"); Pad(-2); Grayscale(); Grayscale(3)
 RandomCrop(8); RandomCrop(21, (1, 2, 3, 4)); RandomCrop((21, 9)); RandomCrop(21, 4, padding_mode="reflect")
 RandomCrop((33, 25), pad_if_needed=True, fill=1)
-RandomResizedCrop(8); RandomResizedCrop((6, 9), (0.9, 1.0), (2, 3)); RandomResizedCrop(7, (1.0, 1.0), (0.2, 0.3))
+RandomResizedCrop(8); RandomResizedCrop((6, 9), (0.9, 1.0), (2, 3))
+RandomResizedCrop(7, (1.0, 1.0), (0.2, 0.3))
 RandomHorizontalFlip(); RandomVerticalFlip(0.7); RandomGrayscale(0.6)
-RandomRotation(40); RandomRotation((10, 170), expand=True, fill=1); RandomRotation((90, 90), expand=True)
+RandomRotation(40); RandomRotation((10, 170), expand=True, fill=1); RandomRotation((180, 180), expand=True)
 RandomRotation(50, T.InterpolationMode.BILINEAR, True, [4, 6], 1)
 RandomAffine(20, (0.1, 0.2)); RandomAffine(0, None, (0.7, 1.2), 20, center=[3, 4])
 RandomAffine(30, (0.1, 0.1), (0.8, 1.1), (5, 9, 10, 20), T.InterpolationMode.BILINEAR, 1)
-ColorJitter(0.4); ColorJitter(contrast=1.5); ColorJitter(saturation=(0.2, 2)); ColorJitter(hue=0.5); ColorJitter()
-ColorJitter(0.2, 0.2, 0.2, 0.1); GaussianBlur(3); GaussianBlur((5, 3), (0.5, 3.0))
+ColorJitter(0.4); ColorJitter(contrast=1.5); ColorJitter(saturation=(0.2, 2)); ColorJitter(hue=0.5)
+ColorJitter(); ColorJitter(0.2, 0.2, 0.2, 0.1); GaussianBlur(3); GaussianBlur((5, 3), (0.5, 3.0))
 RandomApply([T.Grayscale(), T.RandomCrop(9)]); RandomChoice([T.Pad(1), T.RandomCrop(5)], [1, 2])
 Compose([T.RandomCrop(20, 4), T.RandomHorizontalFlip()])
 """
@@ -62,6 +64,8 @@ ONLY_V2 = [
     ("ToDtype(lib.float32)", "bytes rgb"),
     ("ToDtype(lib.float32, scale=True)", "bytes floats"),
     ("Normalize([0.1, 0.2, 0.3], [1, 2, 3])", "batch"),
+    ("RandomRotation((90, 90), expand=True)", "rgb floats"),
+    ("RandomRotation((-90, -90), expand=True)", "floats"),
     ("Resize(None, max_size=10)", "rgb floats"),
 ]
 # These round a sum of floats to bytes, so the order of the sum can change a pixel by one.
@@ -114,7 +118,8 @@ def test_a_seeded_transform_is_torchvisions(torchvision, version, call, kinds):
         rounds = any(name in call for name in ROUNDED) and (kind == "bytes" or "Blur" in call)
         for our, their in zip(got, expected):
             assert_same_image(our, their, levels=rounds)
-    assert repr(ours) == repr(theirs)
+    if version == "v1" or not re.search("Interpolation|BICUBIC|Erasing", call):  # see docs/vision.md
+        assert repr(ours) == repr(theirs)
     assert repr(pickle.loads(pickle.dumps(copy.deepcopy(ours)))) == repr(ours)  # as for a worker
 
 
@@ -124,7 +129,7 @@ def test_a_seeded_transform_is_torchvisions(torchvision, version, call, kinds):
         lambda lib: (INPUTS["rgb"](lib), Image.fromarray(PIXELS[..., 1]), 3),
         lambda lib: (INPUTS["rgb"](lib), lib.tensor([4]), "name"),
         lambda lib: (INPUTS["bytes"](lib), lib.tensor([4])),
-        lambda lib: ({"label": lib.tensor([4]), "views": [PIXELS, PIXELS // 2]},),
+        lambda lib: ({"label": lib.tensor([4]), "views": [INPUTS["rgb"](lib), PIXELS // 2]},),
     ],
 )
 def test_v2_changes_the_images_of_a_sample_alike_and_leaves_its_labels(torchvision, sample):

@@ -12,7 +12,7 @@ from PIL import Image
 
 from edugrad._runtime import downloads
 from edugrad._runtime.atomic_files import write_atomically
-from edugrad.serialization import numpy_pickles, pickle_reader
+from edugrad.serialization import pickle_reader
 from edugrad.vision.datasets.vision import Change, Root, VisionDataset, not_found
 
 
@@ -25,7 +25,7 @@ def _refuse(wanted: object) -> NoReturn:
 
 
 class CIFAR10(VisionDataset):
-    """Colour photos of 32 × 32 in ten classes, from `root/cifar-10-batches-py/`. A sample is a PIL image and an int.
+    """Colour photos in ten classes, from `root/cifar-10-batches-py/`. A sample is a PIL image and an int.
 
     `data` is a NumPy array of bytes, (N, 32, 32, 3), and `targets` is a list.
     """

@@ -10,7 +10,7 @@ from edugrad.vision.transforms.functional import to_pil_image
 
 
 class FakeData(VisionDataset):
-    """Random PIL images with random labels. Sample `i` is always the same, and draws nothing from your seed."""
+    """Random PIL images with random labels. Sample `i` is always the same, whatever the seed."""
 
     def __init__(
         self,

@@ -122,7 +122,7 @@ class DatasetFolder(VisionDataset):
 
 
 class ImageFolder(DatasetFolder):
-    """Images in `root/CLASS/`. A sample is a PIL image in RGB, and the place of its folder's name in `classes`."""
+    """Images in `root/CLASS/`. A sample is a PIL image in RGB, and its folder's place in `classes`."""
 
     def __init__(
         self,

@@ -14,7 +14,7 @@ _PYTORCH = "https://download.pytorch.org/models/"
 
 
 class ResNet18_Weights(WeightsEnum):
-    """`IMAGENET1K_V1` is torchvision's file. `TIMM_A1_IN1K`, which only edugrad offers, is another training run."""
+    """`IMAGENET1K_V1` is torchvision's file. `TIMM_A1_IN1K` is another training run, added by edugrad."""
 
     IMAGENET1K_V1 = DEFAULT = on_imagenet(f"{_PYTORCH}resnet18-f37072fd.pth", 11_689_512)
     TIMM_A1_IN1K = on_imagenet(
@@ -31,7 +31,7 @@ class ResNet34_Weights(WeightsEnum):
 
 
 class ResNet50_Weights(WeightsEnum):
-    """torchvision's weights for `resnet50`. `DEFAULT` is the second version, and `pretrained=True` the first."""
+    """torchvision's weights for `resnet50`. `DEFAULT` is version 2, and `pretrained=True` version 1."""
 
     IMAGENET1K_V1 = on_imagenet(f"{_PYTORCH}resnet50-0676ba61.pth", 25_557_032)
     IMAGENET1K_V2 = DEFAULT = on_imagenet(f"{_PYTORCH}resnet50-11ad3fa6.pth", 25_557_032, resize_size=232)
@@ -78,8 +78,8 @@ def _builder(
 
     build.__name__ = build.__qualname__ = f"resnet{depth}"
     build.__doc__ = (
-        f"ResNet-{depth}, untrained or with one of the `{published.__name__}`. Other keywords go to `ResNet`.\n\n"
-        "Like any new module it is in training mode, so call `eval()` before classifying."
+        f"ResNet-{depth}, untrained or with one of the `{published.__name__}`.\n\n"
+        "Other keywords go to `ResNet`. It is in training mode, so call `eval()` before classifying."
     )
     return build
 

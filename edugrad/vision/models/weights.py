@@ -46,7 +46,7 @@ class ImageClassification(nn.Module):
 
 @dataclass(eq=False)
 class Weights:
-    """One published file. Without a `sha256` it is PyTorch's, whose name ends in the start of its checksum."""
+    """One published file. With no `sha256` it is PyTorch's, whose name has the start of its checksum."""
 
     url: str
     transforms: Callable[..., nn.Module]

@@ -64,7 +64,7 @@ def to_tensor(pic: Any) -> Tensor:
 
 
 def to_pil_image(pic: Any, mode: str | None = None) -> Image.Image:
-    """A tensor (channels, height, width) or an array (height, width, channels). Floats should run from 0 to 1."""
+    """A tensor (channels, height, width) or an array (height, width, channels). Floats run from 0 to 1."""
     if not isinstance(pic, Tensor | np.ndarray):
         raise TypeError(f"pic should be Tensor or ndarray. Got {type(pic)}.")
     if pic.ndim not in (2, 3):

@@ -64,7 +64,7 @@ class Lambda(Printed):
 
 
 class ToTensor(Printed):
-    """From a PIL image or an array (height, width, channels) to channels first. Bytes become floats up to 1."""
+    """From a PIL image or an array (height, width, channels) to channels first. Bytes become 0 to 1."""
 
     def __call__(self, pic: Any) -> Tensor:
         return F.to_tensor(pic)
@@ -114,7 +114,7 @@ class Normalize(Printed, nn.Module):
 
 
 class Resize(Printed, nn.Module):
-    """Resize to (height, width). One number is the length of the *shorter* side, so shapes may still differ."""
+    """Resize to (height, width). One number sets only the *shorter* side, so shapes may still differ."""
 
     _shown = "size interpolation max_size antialias"
 

@@ -1,4 +1,4 @@
-"""The transforms as functions, with no randomness. Most take a PIL image or a tensor, and return the same kind."""
+"""The transforms as functions, with no randomness. Most take a PIL image or a tensor alike."""
 
 from edugrad.vision.transforms.colour import (
     adjust_brightness,

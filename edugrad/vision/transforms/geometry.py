@@ -1,4 +1,4 @@
-"""Resizing, padding, cropping and flipping. Pillow does the work for its images, and operators for tensors."""
+"""Resizing, padding, cropping and flipping. Pillow works on its images, and operators on tensors."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ def resize(
     max_size: int | None = None,
     antialias: bool | None = True,
 ) -> Any:
-    """Resize to (height, width). One number is the length of the *shorter* side, and keeps the proportions."""
+    """Resize to (height, width). One number sets the *shorter* side, and keeps the proportions."""
     return resize_in(as_float, img, size, interpolation, max_size, antialias)
 
 

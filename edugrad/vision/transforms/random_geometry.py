@@ -83,7 +83,7 @@ class RandomResizedCrop(Printed, nn.Module):
 
     @staticmethod
     def get_params(img: Any, scale: Range, ratio: Range) -> Box:
-        """Draw (top, left, height, width). If no try fits, it is the largest central box that `ratio` allows."""
+        """Draw (top, left, height, width). If no try fits, take the largest central box within `ratio`."""
         _, rows, columns = F.get_dimensions(img)
         for width, height in draws.boxes(rows * columns, scale, ratio):
             if 0 < height <= rows and 0 < width <= columns:
@@ -154,7 +154,7 @@ class RandomRotation(Printed, nn.Module):
 
 
 class RandomAffine(Printed, nn.Module):
-    """Turn, move, scale and shear at random. `translate` is the largest share of (width, height) to move by."""
+    """Turn, move, scale and shear at random. `translate` is the most to move, as shares of the sides."""
 
     _shown = "degrees translate? scale? shear? interpolation? fill? center?"
 

@@ -87,7 +87,7 @@ class GaussianBlur(Printed, nn.Module):
 
 
 class RandomErasing(Printed, nn.Module):
-    """With probability `p`, cover a random box of a tensor with `value`, or with noise if that is "random"."""
+    """With probability `p`, cover a random box of a tensor with `value`, which may be "random"."""
 
     _shown = "p scale ratio value inplace"
 
@@ -134,7 +134,7 @@ class RandomApply(nn.Module):
 
 
 class RandomChoice:
-    """Apply one of these transforms. As in torchvision, Python's `random` chooses, so `manual_seed` plays no part."""
+    """Apply one of these. As in torchvision, Python's `random` chooses, so `manual_seed` plays no part."""
 
     def __init__(self, transforms: Sequence[Step], p: Sequence[float] | None = None) -> None:
         self.transforms, self.p = transforms, p

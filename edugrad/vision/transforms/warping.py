@@ -1,4 +1,4 @@
-"""Turning, moving, scaling and shearing: each new pixel is read from wherever a matrix says that it came from."""
+"""Turning, moving, scaling and shearing: a matrix says where each new pixel is read from."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def _undoing(angle: float, translate: Point, scale: float, shear: Point, center:
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     along_x, along_y = (math.tan(math.radians(each)) for each in shear)
     turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-    unshear = np.array([[1, along_x, 0], [along_y, 1 + along_x * along_y, 0], [0, 0, 1]])
+    unshear = np.array([[1 + along_x * along_y, along_x, 0], [along_y, 1, 0], [0, 0, 1]])
     shrink = np.diag([1 / scale, 1 / scale, 1])
     return _shift(center) @ shrink @ unshear @ turn @ _shift(-np.add(center, translate))
 

@@ -3,7 +3,6 @@
 import inspect
 
 import numpy as np
-import pooch
 import pytest
 import requests
 import safetensors.torch
@@ -70,9 +69,10 @@ def test_offline_the_error_says_what_to_do(monkeypatch, tmp_path):
         course.resnet18("download")
 
 
-def test_a_download_with_another_checksum_is_not_kept(monkeypatch, tmp_path):
+def test_a_download_with_another_checksum_is_not_kept(file_server, monkeypatch, tmp_path):
     monkeypatch.setenv("EDUGRAD_DATA", str(tmp_path))
-    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", lambda *args: None)  # leaves the file empty
+    monkeypatch.setattr(resnet, "WEIGHTS_URL", f"{file_server.url}weights")
+    file_server.files["weights"] = b"others"
     with pytest.raises(ConnectionError, match="SHA256"):
         course.resnet18("download")
     assert list(tmp_path.iterdir()) == []

@@ -101,7 +101,7 @@ class ToPureTensor(Transform):
 
 
 class Lambda(Transform):
-    """Any function, applied to each part of a sample that has one of these `types`: by default, to every part."""
+    """Any function, applied to each part of a sample that has one of these `types`, if any are given."""
 
     _transformed_types = (object,)
 

@@ -18,7 +18,6 @@ from edugrad.vision.transforms.v2.transform import as_image
 
 horizontal_flip, vertical_flip, get_num_channels = first.hflip, first.vflip, first.get_image_num_channels
 __all__ = [
-    *first.__all__,
     "get_num_channels",
     "get_size",
     "horizontal_flip",
@@ -26,6 +25,7 @@ __all__ = [
     "to_image",
     "vertical_flip",
 ]
+__all__ += first.__all__
 
 
 def get_size(inpt: Any) -> list[int]:
@@ -67,7 +67,7 @@ def resize(  # type: ignore[no-redef]
     max_size: int | None = None,
     antialias: bool | None = True,
 ) -> Any:
-    """Resize to (height, width), or the shorter side to one number. Bytes are resized in integer arithmetic."""
+    """Resize to (height, width), or the shorter side to one number. Bytes never become floats on a CPU."""
     return resize_in(_bytes_or_floats, inpt, size, interpolation, max_size, antialias)
 
 
@@ -89,8 +89,22 @@ def resized_crop(  # type: ignore[no-redef]
     return resize(first.crop(inpt, top, left, height, width), size, interpolation, antialias=antialias)
 
 
+def rotate(  # type: ignore[no-redef]
+    inpt: Any,
+    angle: float,
+    interpolation: Interpolation = "nearest",
+    expand: bool = False,
+    center: Sequence[float] | None = None,
+    fill: Any = None,
+) -> Any:
+    """Turn anticlockwise by `angle` degrees. With `expand`, a right angle only swaps the sides."""
+    if isinstance(inpt, Tensor) and expand and center is None and angle % 180 == 90:
+        return inpt.transpose(-2, -1).flip(-2 if angle % 360 == 90 else -1)
+    return first.rotate(inpt, angle, interpolation, expand, center, fill)
+
+
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:  # type: ignore[no-redef]
-    """How bright each pixel looks, in one channel or repeated in three, even if the image was grey already."""
+    """How bright each pixel looks, in one channel or repeated in three, even for a grey image."""
     grey = first.rgb_to_grayscale(inpt, num_output_channels)
     if isinstance(grey, Tensor) and grey.shape[-3] != num_output_channels:
         return edugrad.cat([grey] * num_output_channels, -3)

@@ -22,7 +22,7 @@ class Normalize(FromFirstVersion, fixed.Normalize):
 
 
 class Resize(FromFirstVersion, fixed.Resize):
-    """Resize to (height, width). One number is the length of the *shorter* side, so shapes may still differ."""
+    """Resize to (height, width). One number sets only the *shorter* side, so shapes may still differ."""
 
     def __init__(self, size: Size | None, *args: Any, **kwargs: Any) -> None:
         super().__init__([size] if isinstance(size, int) else size and list(size), *args, **kwargs)
@@ -87,6 +87,12 @@ class RandomVerticalFlip(FromFirstVersion, random_geometry.RandomVerticalFlip):
 
 class RandomRotation(FromFirstVersion, random_geometry.RandomRotation):
     """Turn by a random angle: up to `degrees` either way, or within a range (low, high)."""
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        return {"angle": self.get_params(self.degrees)}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return F.rotate(inpt, params["angle"], self.interpolation, self.expand, self.center, self.fill)
 
 
 class RandomAffine(FromFirstVersion, random_geometry.RandomAffine):

@@ -13,7 +13,7 @@ from edugrad import Tensor, nn
 
 
 def as_image(tensor: Tensor) -> Tensor:
-    """Mark a tensor as an image, which torchvision does with a subclass. The next transform reads the mark."""
+    """Mark a tensor as an image, which torchvision does with a subclass. Transforms read the mark."""
     vars(tensor)["_is_image"] = True
     return tensor
 
