@@ -7,18 +7,21 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
+from edugrad.compat import torchvision_names
 from edugrad.compat.pytorch_names import HOMES, NAMES
 
 
 @functools.cache
 def _names(place: str) -> frozenset[str]:
-    return frozenset(NAMES.get(place, "").split())
+    return frozenset((NAMES | torchvision_names.NAMES).get(place, "").split())
 
 
 def note(place: str, name: str) -> str:
     """The end of an error message, if PyTorch has `name` in `place`, such as "nn" or "Tensor"."""
     if name not in _names(place):
         return ""
+    if place in torchvision_names.NAMES:
+        return f". torchvision has {f'{place}.{name}'.partition('.')[2]}, but edugrad leaves it out"
     return f". PyTorch has {f'{place}.{name}'.lstrip('.')}, but edugrad leaves it out"
 
 
@@ -53,7 +56,7 @@ class Finder:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         parent, _, last = name.rpartition(".")
-        if parent.partition(".")[0] in ("edugrad", "torch") and not only_probing():
+        if parent.partition(".")[0] in ("edugrad", "torch", "torchvision") and not only_probing():
             for place in _places.get(sys.modules.get(parent), ()):
                 if why := note(place, last):
                     raise ModuleNotFoundError(f"cannot import {last!r}{why}")
@@ -82,3 +85,11 @@ def mark(package: ModuleType) -> None:
         if module := sys.modules.get(f"edugrad.{home}"):
             _explain_imports(module, place)
     sys.meta_path.append(Finder())
+
+
+def mark_vision() -> None:
+    """The same for `edugrad.vision` and torchvision's names, once that is imported."""
+    for place in torchvision_names.NAMES:
+        module = sys.modules[place.replace("torchvision", "edugrad.vision")]
+        vars(module)["__getattr__"] = functools.partial(_missing_from, module, place)
+        _explain_imports(module, place)

@@ -56,7 +56,7 @@ def pillow_colour(fill: Any, image: Image.Image) -> Any:
 
 def pair(size: Any) -> tuple[int, int]:
     """(height, width), from those or from one number for both."""
-    sides = [int(size)] if isinstance(size, numbers.Real) else list(size)
+    sides = [int(float(size))] if isinstance(size, numbers.Real) else list(size)
     if len(sides) not in (1, 2):
         raise ValueError(f"Please provide only two dimensions (h, w) for size, not {size}")
     return sides[0], sides[-1]

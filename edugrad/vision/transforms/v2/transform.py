@@ -10,6 +10,7 @@ from PIL import Image
 
 import edugrad
 from edugrad import Tensor, nn
+from edugrad.nn.printing import format_module
 
 
 def as_image(tensor: Tensor) -> Tensor:
@@ -93,4 +94,4 @@ class FromFirstVersion(Transform):
         return super(Transform, self).forward(inpt)
 
     def __repr__(self) -> str:
-        return nn.Module.__repr__(self)
+        return format_module(self)
