@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import io
 import tarfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from PIL import Image
 
 from edugrad._runtime import downloads
 from edugrad._runtime.atomic_files import write_atomically
-from edugrad.serialization.torch_files import read_plain_pickle
+from edugrad.serialization import numpy_pickles, pickle_reader
 from edugrad.vision.datasets.vision import Change, Root, VisionDataset, not_found
+
+
+def _look_up(module: str, name: str) -> Any:
+    return numpy_pickles.STAND_INS.get(f"{module}.{name}") or _refuse(f"{module}.{name}")
+
+
+def _refuse(wanted: object) -> NoReturn:
+    raise ValueError(f"it holds more than data, and asks for {wanted}")
 
 
 class CIFAR10(VisionDataset):
@@ -74,7 +83,7 @@ class CIFAR10(VisionDataset):
         if not (path := self._path(name)).is_file():
             raise not_found(path, self.url, f"{Path(self.root, self.filename)}, which download=True unpacks")
         try:
-            content = read_plain_pickle(path.read_bytes())
+            content = pickle_reader.read(io.BytesIO(path.read_bytes()), _look_up, _refuse)
             return [content[key] for key in keys]
         except (ValueError, LookupError, TypeError) as error:
             raise RuntimeError(
