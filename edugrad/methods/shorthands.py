@@ -12,6 +12,7 @@ from edugrad.dispatch import call, is_tensor
 from edugrad.inplace import check_history
 from edugrad.modes import modes
 from edugrad.ops import pointwise, powers, rounding
+from edugrad.ops.matmul import matmul
 from edugrad.ops.op import Operand
 from edugrad.shapes import Dims
 
@@ -57,7 +58,12 @@ def rtruediv(input: Tensor, other: Operand) -> Tensor:
 
 
 def matrix_product(input: Tensor, other: Any) -> Any:
-    return NotImplemented if isinstance(other, np.ndarray) else input.matmul(other)  # NumPy then does it
+    try:
+        return matmul(input, other)
+    except TypeError:
+        if isinstance(other, np.ndarray):
+            return NotImplemented  # as in PyTorch, NumPy then does it
+        raise
 
 
 def rfloordiv(input: Tensor, other: Operand) -> Tensor:
