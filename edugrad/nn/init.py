@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from edugrad._tensor import Tensor
 from edugrad.autograd.grad_mode import no_grad
 from edugrad.ops.creation import zeros_like
@@ -142,6 +144,29 @@ def kaiming_uniform_(
     """Fill a weight evenly within `gain * sqrt(3 / fan)` of 0. The defaults suit a ReLU."""
     bound = math.sqrt(3) * kaiming_std(tensor, a, mode, nonlinearity)
     return uniform_(tensor, -bound, bound, generator)
+
+
+@no_grad()
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
+    """Fill a weight with a random matrix whose rows, or else its columns, are orthonormal, times `gain`."""
+    if tensor.ndim < 2:
+        raise ValueError(f"Only tensors with 2 or more dimensions are supported, but got {tensor.ndim}")
+    if tensor.numel() == 0:
+        return tensor
+    drawn = tensor.new_empty(len(tensor), tensor[0].numel()).normal_(generator=generator).numpy(force=True)
+    is_wide = drawn.shape[0] < drawn.shape[1]
+    q, r = np.linalg.qr(drawn.T if is_wide else drawn)
+    q *= np.sign(r.diagonal())  # QR's own choice of signs would make some matrices likelier than others
+    return tensor.copy_(tensor.new_tensor((q.T if is_wide else q).reshape(tensor.shape))).mul_(gain)
+
+
+@no_grad()
+def eye_(tensor: Tensor) -> Tensor:
+    """Fill a matrix with 1 on the diagonal and 0 elsewhere, so that a Linear passes its input on."""
+    if tensor.ndim != 2:
+        raise ValueError(f"Only tensors with 2 dimensions are supported, but got {tensor.ndim}")
+    tensor.zero_().diagonal().fill_(1)
+    return tensor
 
 
 def layer_default_(weight: Tensor, bias: Tensor | None) -> None:

@@ -40,6 +40,12 @@ nn.LayerNorm(4) @ 4
 nn.Sequential(nn.Dropout(0.3), nn.Dropout2d(inplace=True), nn.Flatten(), nn.Unflatten(1, (4, 6))) @ 5, 4, 3, 2
 nn.Sequential(nn.Linear(4, 4), nn.LeakyReLU(0.1, True), nn.GELU(), nn.GELU("tanh"), nn.SiLU(True)) @ 2, 3, 4
 nn.Sequential(nn.Identity(), nn.Tanh(), nn.Sigmoid(), nn.Softmax(0), nn.LogSoftmax(-1)) @ 3, 4
+nn.Sequential(nn.Linear(4, 4), nn.ELU(0.5, True), nn.PReLU(3), nn.Hardsigmoid(True), nn.Hardswish(True)) @ 2, 3, 4
+nn.Sequential(nn.GroupNorm(2, 4, bias=False), nn.ReLU6(True), nn.RMSNorm((3, 2)), nn.Mish(True)) @ 2, 4, 3, 2
+nn.InstanceNorm2d(3, momentum=0.3, affine=True, track_running_stats=True) @ 2, 3, 4, 2
+nn.Sequential(nn.Upsample(scale_factor=1.7), nn.UpsamplingBilinear2d((3, 9)), nn.UpsamplingNearest2d(4)) @ 2, 3, 4, 5
+nn.Sequential(nn.PixelShuffle(2), nn.ZeroPad2d((1, 0, -1, 2)), nn.PixelUnshuffle(3)) @ 2, 8, 4, 4
+nn.Sequential(nn.Unfold((2, 3), 2, 1, (1, 2)), nn.Fold((5, 6), (2, 3), 2, 1, (1, 2))) @ 2, 3, 5, 6
 """
 
 
@@ -68,6 +74,38 @@ torch.optim.SGD([], 0.1) => optimizer got an empty parameter list
 torch.optim.SGD(w, 0.1) => should be an iterable of Tensors
 torch.optim.SGD([w * 2], 0.1) => can't optimize a non-leaf Tensor
 torch.optim.Adam([w], -1) => Invalid learning rate
+F.interpolate(x[None]) => either size or scale_factor should be defined
+F.interpolate(x[None], 2, 2) => only one of size or scale_factor
+F.interpolate(x, (2, 2)) => must have the same number of spatial dimensions
+F.interpolate(x, 2) => Only 3D, 4D and 5D input Tensors supported (got 2D)
+F.interpolate(x[None], 2, mode="bilinear") => Got 3D input, but bilinear mode needs 4D input
+F.interpolate(x[None], 2, align_corners=True) => align_corners option can only be set
+F.interpolate(x[None], 2, antialias=True) => Anti-alias option is restricted
+F.interpolate(x[None], scale_factor=0.1) => Input and output sizes should be greater than 0
+F.interpolate(i[None], 2) => not implemented for 'Long'
+F.pixel_shuffle(x[None], 2) => to be divisible by the square of upscale_factor
+F.unfold(x[None], 3) => its components must be at least one
+F.fold(x, 3, (1, 2)) => to match the calculated number of sliding blocks
+F.elu(w * 1, -1, True).sum().backward() => negative slope which is not supported
+F.elu(i) => not implemented for 'Long'
+F.glu(x) => Halving dimension must be even
+F.hardtanh(x, 1, 0) => cannot be greater than max_val
+F.huber_loss(x, x, delta=0) => does not support non-positive values for delta
+F.kl_div(x, i) => Integral inputs not supported
+F.cosine_similarity(i, i) => expected common dtype to be floating point
+nn.PReLU(2)(x) => Mismatch of parameter numbers and input channel size
+nn.GroupNorm(2, 3) => must be divisible by num_groups
+nn.GroupNorm(1, 2)(x) => Expected weight to be a vector of size equal to the number of channels
+F.group_norm(x, 2) => to be divisible by num_groups
+F.group_norm(x[:1], 3) => Expected more than 1 value per channel
+nn.InstanceNorm2d(3)(x) => expected 3D or 4D input (got 2D input)
+nn.InstanceNorm1d(3, affine=True)(x) => to match num_features (3), but got: 2
+nn.InstanceNorm1d(3)(x[..., None]) => Expected more than 1 spatial element
+nn.RMSNorm(2)(x) => Given normalized_shape=[2]
+nn.MaxPool1d(2)(v) => Expected 2D or 3D
+nn.AdaptiveMaxPool2d(2)(x) => Expected 3D or 4D tensor
+nn.ParameterDict()[0] => cannot be used as a key
+nn.init.orthogonal_(v) => Only tensors with 2 or more dimensions
 """
 
 
@@ -285,3 +323,53 @@ def test_a_plain_tensor_in_place_of_a_parameter(nn, x):
 def test_a_number_in_place_of_a_child(nn):
     module = nn.Sequential(nn.ReLU())
     setattr(module, "0", 3)
+
+
+@same_printout
+def test_a_parameter_dict_is_edited_like_a_dict(nn, x, v):
+    box = nn.ParameterDict({"b": x, "a": nn.Parameter(v), "c": 3})
+    seen = [repr(box), list(box.state_dict()), box.popitem(), box.setdefault("d", v), box.get("e", 1)]
+    box |= nn.ParameterDict([("z", v), ("y", v)])
+    del box["a"]
+    return seen, box.pop("b"), list(reversed(box)), len(box.copy()), "a" in box, list(box.named_parameters())
+
+
+@same_printout
+def test_orthogonal_and_identity_initialisers(torch, nn):
+    weights = [nn.init.orthogonal_(torch.empty(shape), 2) for shape in [(3, 3), (5, 2), (2, 3, 2)]]
+    return weights, nn.init.orthogonal_(nn.Linear(2, 3).weight), nn.init.eye_(nn.Linear(2, 3).weight)
+
+
+@same_printout
+def test_gradients_are_clipped_by_value(nn, w, u):
+    (w * (w - 6)).sum().backward()
+    return nn.utils.clip_grad_value_([w, u], 3), w.grad, u.grad
+
+
+@same_printout
+def test_the_rarer_losses_with_weights_zeros_and_batchmean(nn, F, x, w):
+    target = F.normalize(x, 1)
+    return (
+        nn.KLDivLoss(reduction="batchmean")(w.log_softmax(1), target),
+        F.huber_loss(x, target, delta=2, weight=x),
+        nn.CosineSimilarity(0)(x, x[:1] * x),
+        nn.PairwiseDistance(1)(x, target),
+    )
+
+
+@same_printout
+def test_node_names_and_kinks_of_the_rarer_activations(torch, F):
+    x = torch.tensor([-60.0, -3, 0, 3, 6, 100], requires_grad=True)
+    outputs = [f(x) for f in (F.elu, F.relu6, F.hardswish, F.hardsigmoid, F.softplus, F.mish)]
+    return [(y, torch.autograd.grad(y.sum(), x)) for y in outputs], F.interpolate(x[None, None], 2)
+
+
+@pytest.mark.parametrize("device", ["cpu", DEVICE])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.uint8])
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic", "lanczos"])
+def test_images_are_resized_as_pytorch_does_and_bytes_exactly(mode, dtype, device):
+    images = torch.randint(256, (1, 3, 23, 17), generator=torch.Generator().manual_seed(0)).to(dtype)
+    for antialias in (True, mode == "lanczos"):
+        settings = {"size": (6, 40), "mode": mode, "antialias": antialias}
+        got = edugrad.nn.functional.interpolate(to_edugrad(images, device), **settings)
+        assert_same(got, torch.nn.functional.interpolate(images, **settings), atol=1e-2)

@@ -32,6 +32,12 @@ nn.MultiheadAttention(6, 3) @ *[R(4, 2, 6)] * 3, M(2, 4), False, M(4, 4), is_cau
 nn.MultiheadAttention(4, 2, 0.2, True, True, True, 3, 5) @ R(4, 4), R(2, 3), R(2, 5), R(2), True, R(2, 4, 2), False
 nn.MultiheadAttention(4, 2) @ *[R(3, 2, 4)] * 3, torch.tensor([[True] * 3, [False] * 3]), False
 nn.MultiheadAttention(4, 2) @ *[R(3, 2, 4)] * 3, torch.tensor([[True] * 3, [False] * 3]), True
+nn.RNNCell(3, 4, False, "relu") @ R(3), R(4)
+nn.LSTMCell(3, 4) @ R(2, 3), (R(2, 4), R(2, 4))
+nn.TransformerEncoderLayer(4, 2, 6, 0.3, "gelu", batch_first=True) @ R(2, 3, 4), M(3, 3), M(2, 3)
+nn.TransformerDecoderLayer(4, 2, 6, 0.3, nn.ELU(), norm_first=True) @ R(3, 2, 4), R(5, 2, 4), M(3, 3), M(3, 5), M(2, 3)
+nn.Transformer(4, 2, 2, 2, 6, 0.3) @ R(5, 2, 4), R(3, 2, 4), tgt_mask=torch.full((3, 3), -torch.inf).triu(1)
+nn.Transformer(4, 2, 1, 1, 6, 0.3, batch_first=True, bias=False) @ R(2, 5, 4), R(2, 3, 4), src_key_padding_mask=M(2, 5)
 F.scaled_dot_product_attention @ *[R(2, 5, 3, 4).transpose(1, 2) for _ in "qkv"], None, 0.3, True
 F.scaled_dot_product_attention @ *[R(2, 5, 3, 4).transpose(1, 2) for _ in "qkv"], is_causal=True
 F.scaled_dot_product_attention @ R(2, 4, 3, 5), R(2, 2, 6, 5), R(2, 2, 6, 5), R(3, 6), scale=-0.7, enable_gqa=True
@@ -55,6 +61,13 @@ nn.GRU(3, 2)(e) => Expected sequence length to be larger than 0
 nn.GRU(3, 3)(x[None], x) => For batched 3-D input, hx should also be 3-D
 nn.GRU(3, 3, batch_first=True)(x[None], x[None]) => Expected hidden size (1, 1, 3), got [1, 2, 3]
 nn.LSTM(3, 3)(x[None], (x[None], x[:, None])) => Expected hidden[1] size (1, 2, 3), got [2, 1, 3]
+nn.GRUCell(2, 3)(x) => input has inconsistent input_size: got 3 expected 2
+nn.GRUCell(3, 3)(x[None]) => GRUCell: Expected input to be 1D or 2D, got 3D
+nn.RNNCell(3, 3)(x, x[:1]) => Input batch size 2 doesn't match hidden0 batch size 1
+nn.LSTMCell(3, 3)(x, (x, x[:, :2])) => hidden1 has inconsistent hidden_size
+nn.TransformerEncoderLayer(4, 2, activation="tanh") => activation should be relu/gelu, not tanh
+nn.Transformer(3, 1, 1, 1, 2)(x[None], x[:, None]) => the batch number of src and tgt must be equal
+nn.Transformer(2, 1, 1, 1, 2)(x, x) => the feature number of src and tgt must be equal to d_model
 nn.MultiheadAttention(4, 3) => embed_dim must be divisible by num_heads
 nn.MultiheadAttention(4, 2)(x, x, x) => was expecting embedding dimension of 4
 nn.MultiheadAttention(3, 1)(x, x, x[:1]) => does not match value shape
@@ -150,3 +163,33 @@ def test_dropout_after_batch_first_attention(torch, nn, F):
 def test_dropout_after_a_batch_first_lstm(torch, nn, F):
     module = nn.LSTM(3, 2, batch_first=True)
     return F.dropout(module(torch.randn(2, 4, 3))[0]).data
+
+
+@same_printout
+def test_an_encoder_that_only_predicts_has_zeros_for_padding_at_the_end(torch, nn):
+    layer = nn.TransformerEncoderLayer(4, 2, 6, batch_first=True)
+    encoder, x = nn.TransformerEncoder(layer, 2).eval(), torch.randn(2, 3, 4)
+    at_end = torch.tensor([[False, False, True], [False, True, True]])
+    with torch.no_grad():
+        quick = [encoder(x, src_key_padding_mask=mask) for mask in (at_end, at_end.flip(1))]
+    return quick, encoder(x, src_key_padding_mask=at_end).data
+
+
+@same_printout
+def test_the_blocks_of_a_subclass_run_except_in_the_fused_kernel(torch, nn):
+    seen = []
+
+    class Layer(nn.TransformerEncoderLayer):
+        def _sa_block(self, x, attn_mask, key_padding_mask, is_causal=False):
+            seen.append((attn_mask, is_causal))
+            return super()._sa_block(x, attn_mask, key_padding_mask, is_causal)
+
+    encoder, x = nn.TransformerEncoder(Layer(4, 2, 6, batch_first=True), 1), torch.randn(1, 2, 4)
+    encoder(x, torch.ones(2, 2).triu(1).bool())
+    encoder.eval()(x)
+    with torch.no_grad():
+        encoder(x)
+        seen.append("with a hook")
+        encoder.layers[0].linear1.register_forward_hook(lambda *args: None)
+        encoder(x)
+    return seen

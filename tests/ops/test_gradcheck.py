@@ -58,6 +58,9 @@ F.gelu(a - 1); F.gelu(a - 1, "tanh"); F.silu(a - 1); F.pad(a, (1, -1)); F.normal
 F.mse_loss(a, b); F.smooth_l1_loss(a, b, beta=0.3); F.binary_cross_entropy(a / 2, b / 2, mask * 2.0)
 F.binary_cross_entropy_with_logits(a - 1, b / 2, pos_weight=mask[0] + 1.0); F.nll_loss(t, index, reduction="none")
 F.cross_entropy(a, index[1], label_smoothing=0.1); F.cross_entropy(a, b)
+F.interpolate(images, (2, 7), mode="bicubic"); edugrad.autograd.grad(F.interpolate(t, 5).square().sum(), t, create_graph=True)
+F.celu(a - 1, 2); F.selu(a - 1, True); F.relu6(a - 1); F.hardsigmoid(8 * a - 8); F.hardswish(8 * a - 8); F.mish(a - 1)
+F.softplus(a - 1, 2); F.logsigmoid(a - 1); F.prelu(a - 1, v); F.group_norm(images, 2, m[0], m[1])
 """  # noqa: E501
 CASES = [case for line in EXPRESSIONS.strip().splitlines() for case in line.split("; ")]
 UNCHECKABLE = {

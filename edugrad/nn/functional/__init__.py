@@ -12,6 +12,7 @@ from edugrad.nn.functional.convolution import (
     conv_transpose2d,
     max_pool2d,
 )
+from edugrad.nn.functional.distances import cosine_similarity, huber_loss, kl_div, pairwise_distance
 from edugrad.nn.functional.layers import (
     dropout,
     dropout2d,
@@ -36,7 +37,31 @@ from edugrad.nn.functional.losses import (
     smooth_l1_loss,
 )
 from edugrad.nn.functional.normalization import batch_norm, layer_norm, normalize
+from edugrad.nn.functional.patches import fold, unfold
+from edugrad.nn.functional.pooling import (
+    adaptive_avg_pool1d,
+    adaptive_max_pool1d,
+    adaptive_max_pool2d,
+    avg_pool1d,
+    max_pool1d,
+)
+from edugrad.nn.functional.rectifiers import (
+    celu,
+    elu,
+    glu,
+    hardsigmoid,
+    hardswish,
+    hardtanh,
+    logsigmoid,
+    mish,
+    prelu,
+    relu6,
+    selu,
+    softplus,
+    softsign,
+)
 from edugrad.nn.functional.resizing import interpolate, pixel_shuffle, pixel_unshuffle
+from edugrad.nn.functional.sample_norms import group_norm, instance_norm, rms_norm
 from edugrad.ops import out_argument as _out
 from edugrad.ops.arguments import exported as _exported
 

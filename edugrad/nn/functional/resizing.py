@@ -12,6 +12,7 @@ from edugrad._tensor import Tensor
 from edugrad.backend import formats
 from edugrad.dispatch import call
 from edugrad.nn.functional.convolution import Sizes, adaptive_avg_pool2d
+from edugrad.nn.functional.pooling import adaptive_avg_pool1d
 from edugrad.ops import resampling
 from edugrad.ops.arguments import require_tensor
 from edugrad.shapes import Shape
@@ -94,7 +95,7 @@ def _for_each_dim(input: Tensor, name: str, value: Any) -> Sequence[Any]:
     if len(value) != input.ndim - 2:
         raise ValueError(
             f"Input and {name} must have the same number of spatial dimensions, but got {list(value)} for "
-            f"an input of shape {list(input.shape)}, whose first two dimensions are the batch and the channels"
+            f"an input of shape {list(input.shape)}, which starts with the batch and the channels"
         )
     return value
 
@@ -122,7 +123,7 @@ def _check_mode(input: Tensor, mode: str, align_corners: bool | None, antialias:
 
 def _by_area(input: Tensor, sizes: Shape) -> Tensor:
     if len(sizes) == 1:
-        return adaptive_avg_pool2d(input.unsqueeze(2), (1, *sizes)).squeeze(2)
+        return adaptive_avg_pool1d(input, sizes)
     if len(sizes) == 2:
         return adaptive_avg_pool2d(input, sizes)
     slices = adaptive_avg_pool2d(input.flatten(1, 2), sizes[1:]).unflatten(1, input.shape[1:3])

@@ -47,6 +47,40 @@ class SmoothL1Loss(_Loss):
         return F.smooth_l1_loss(input, target, reduction=self.reduction, beta=self.beta)
 
 
+class HuberLoss(_Loss):
+    """Half the squared error within `delta` of the target, and a straight line of slope `delta` beyond."""
+
+    def __init__(self, reduction: str = "mean", delta: float = 1.0) -> None:
+        super().__init__(reduction=reduction)
+        self.delta = delta
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return F.huber_loss(input, target, self.reduction, self.delta)
+
+
+class KLDivLoss(_Loss):
+    """The Kullback-Leibler divergence. The input holds log-probabilities, and the target probabilities.
+
+    Pass `reduction="batchmean"` for the divergence per sample: "mean" also divides by the number of classes.
+    """
+
+    def __init__(
+        self,
+        size_average: bool | None = None,
+        reduce: bool | None = None,
+        reduction: str = "mean",
+        log_target: bool = False,
+    ) -> None:
+        per_sample = reduction == "batchmean"  # which no other loss takes
+        super().__init__(size_average, reduce, "sum" if per_sample else reduction)
+        if per_sample and size_average is None and reduce is None:
+            self.reduction = reduction
+        self.log_target = log_target
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return F.kl_div(input, target, reduction=self.reduction, log_target=self.log_target)
+
+
 class _WeightedLoss(_Loss):
     def __init__(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -12,13 +13,22 @@ from edugrad.backend import DeviceLike
 from edugrad.nn import functional as F
 from edugrad.nn import init
 from edugrad.nn.modules.module import Module
+from edugrad.nn.modules.rnn_steps import State, gru_step, lstm_step, plain_step
 from edugrad.nn.parameter import Parameter
 from edugrad.nn.printing import settings
+from edugrad.nn.utils.packing import PackedSequence
 from edugrad.ops.arguments import require_tensor
 from edugrad.ops.creation import empty
 from edugrad.ops.joining import cat, stack
 
-State = tuple[Tensor, ...]  # (h,), or (h, c) for an LSTM
+
+def _parts(hidden: Any) -> State:
+    """Users see a state as one tensor, or as a pair for an LSTM."""
+    return (hidden,) if isinstance(hidden, Tensor) else tuple(hidden)
+
+
+def _each(hidden: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    return change(hidden) if isinstance(hidden, Tensor) else tuple(map(change, hidden))
 
 
 class RNNBase(Module):
@@ -81,40 +91,79 @@ class RNNBase(Module):
     def flatten_parameters(self) -> None:
         """PyTorch packs the weights into one block for cuDNN. Without cuDNN there is nothing to do."""
 
-    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
-        """The last layer's output at every step, and every layer's state after the last step."""
-        self._check_input(input)
-        batched = input.ndim == 3
-        sequence = input.unsqueeze(1) if not batched else input.transpose(0, 1) if self.batch_first else input
-        starts = zip(*(part.unbind() for part in self._first_state(hx, sequence, batched)))
-        ends = []
+    def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
+        """The last layer's output at every step, and every layer's state after the last step.
+
+        A packed input gives a packed output, and each sequence's state after its own last step.
+        """
+        if isinstance(input, PackedSequence):
+            return self._forward_packed(input, hx)
+        require_tensor(self._get_name(), "input", input)
+        if input.ndim not in (2, 3):
+            raise ValueError(f"{self._get_name()}: Expected input to be 2D or 3D, got {input.ndim}D instead")
+        batched, batch_dim = input.ndim == 3, 0 if self.batch_first else 1
+        batch = input if batched else input.unsqueeze(batch_dim)
+        hidden = self._first_state(hx, batch, batch.shape[batch_dim], batched)
+        self.check_forward_args(batch, hidden, None)
+        sequence = batch.transpose(0, 1) if self.batch_first else batch
+        if len(sequence) == 0:
+            raise RuntimeError("Expected sequence length to be larger than 0 in RNN")
+        output, last = self._run(sequence, self.permute_hidden(hidden, None), None)
+        if not batched:
+            output, last = output.squeeze(1), _each(last, lambda part: part.squeeze(1))
+        elif self.batch_first:
+            output = output.transpose(0, 1)
+        return output, self.permute_hidden(last, None)
+
+    def _forward_packed(self, input: PackedSequence, hx: Any) -> tuple[PackedSequence, Any]:
+        sizes = input.batch_sizes.tolist()
+        hidden = self._first_state(hx, input.data, sizes[0], batched=True)
+        self.check_forward_args(input.data, hidden, input.batch_sizes)
+        output, last = self._run(input.data, self.permute_hidden(hidden, input.sorted_indices), sizes)
+        return input._replace(data=output), self.permute_hidden(last, input.unsorted_indices)
+
+    def permute_hidden(self, hx: Any, permutation: Tensor | None) -> Any:
+        """The state with its batch in another order, such as that of packed sequences."""
+        return hx if permutation is None else _each(hx, lambda part: part.index_select(1, permutation))
+
+    def _run(self, sequence: Tensor, hidden: Any, sizes: list[int] | None) -> tuple[Tensor, Any]:
+        """`sequence` is (length, batch, features), or else packed, with `sizes` rows for each step."""
+        starts, ends = zip(*(part.unbind() for part in _parts(hidden))), []
         for layer in range(self.num_layers):
             if layer:
                 sequence = F.dropout(sequence, self.dropout, self.training)
             outputs = []
             for suffix in self._suffixes(layer):
-                output, end = self._scan(sequence, next(starts), suffix)
+                output, end = self._scan(sequence, next(starts), suffix, sizes)
                 outputs.append(output)
                 ends.append(end)
-            sequence = cat(outputs, 2).contiguous() if self.bidirectional else outputs[0]
-        last = tuple(stack(parts) if batched else cat(parts) for parts in zip(*ends))
-        output = (
-            sequence.squeeze(1) if not batched else sequence.transpose(0, 1) if self.batch_first else sequence
-        )
-        return output, last if len(last) > 1 else last[0]
+            sequence = cat(outputs, -1).contiguous() if self.bidirectional else outputs[0]
+        last = tuple(map(stack, zip(*ends)))
+        return sequence, last if len(last) > 1 else last[0]
 
-    def _scan(self, sequence: Tensor, state: State, suffix: str) -> tuple[Tensor, State]:
+    def _scan(
+        self, sequence: Tensor, state: State, suffix: str, sizes: list[int] | None
+    ) -> tuple[Tensor, State]:
         """One direction of one layer. The input's share needs no state, so one product serves every step."""
         weights, order = self._weights(suffix), -1 if suffix.endswith("reverse") else 1
-        shares = F.linear(sequence, weights["weight_ih"], weights.get("bias_ih")).unbind()
+        shares = F.linear(sequence, weights["weight_ih"], weights.get("bias_ih"))
         recurrent, bias, outputs = weights["weight_hh"].t(), weights.get("bias_hh"), []
-        for from_input in shares[::order]:
+
+        def advance(from_input: Tensor, state: State) -> State:
             from_state = state[0] @ recurrent if bias is None else bias.addmm(state[0], recurrent)
             state = self._step(from_input, from_state, state)
             if self.proj_size:
                 state = F.linear(state[0], weights["weight_hr"]), state[1]
             outputs.append(state[0])
-        return stack(outputs[::order]).contiguous(), state
+            return state
+
+        for from_input in (shares.unbind() if sizes is None else shares.split(sizes))[::order]:
+            if (count := len(from_input)) == len(state[0]):
+                state = advance(from_input, state)
+            else:  # the shorter sequences come last, and keep their state
+                moved = advance(from_input, tuple(part[:count] for part in state))
+                state = tuple(cat([new, old[count:]]) for new, old in zip(moved, state))
+        return (stack if sizes is None else cat)(outputs[::order]).contiguous(), state
 
     def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
         raise NotImplementedError("RNNBase has no step of its own: use RNN, LSTM or GRU")
@@ -122,52 +171,67 @@ class RNNBase(Module):
     def _state_widths(self) -> tuple[int, ...]:
         return (self.hidden_size,)
 
-    def _first_state(self, hx: Any, sequence: Tensor, batched: bool) -> State:
+    def _state_shapes(self, batch: int) -> list[tuple[int, int, int]]:
         """Each part is (layers * directions, batch, width), whatever `batch_first` says."""
-        count = self.num_layers * len(self._suffixes(0))
-        shapes = [(count, sequence.shape[1], width) for width in self._state_widths()]
+        return [(self.num_layers * len(self._suffixes(0)), batch, width) for width in self._state_widths()]
+
+    def _first_state(self, hx: Any, input: Tensor, batch: int, batched: bool) -> Any:
+        """`hx` with a batch dimension, or else zeros."""
+        paired = len(self._state_widths()) == 2
         if hx is None:
-            return tuple(sequence.new_zeros(shape) for shape in shapes)
-        paired = len(shapes) == 2
+            zeros = tuple(input.new_zeros(shape) for shape in self._state_shapes(batch))
+            return zeros if paired else zeros[0]
         if paired and not (isinstance(hx, tuple | list) and len(hx) == 2):
             raise TypeError(f"An LSTM's state is a pair of tensors (h, c), but got {type(hx).__name__}")
-        parts = []
-        for number, (part, shape) in enumerate(zip(hx if paired else [hx], shapes)):
+        for part in hx if paired else [hx]:
             require_tensor(self._get_name(), "hx", part)
             if part.ndim != (dims := 3 if batched else 2):
                 raise RuntimeError(
                     f"For {'' if batched else 'un'}batched {dims}-D input, {'hx and cx' if paired else 'hx'} "
                     f"should also be {dims}-D but got shape {list(part.shape)}"
                 )
-            parts.append(part if batched else part.unsqueeze(1))
-            if parts[-1].shape != shape:
-                raise RuntimeError(
-                    f"Expected hidden{f'[{number}]' if paired else ''} size {shape}, "
-                    f"got {list(parts[-1].shape)}. Even with batch_first=True, "
-                    "the state is (layers * directions, batch, features)."
-                )
-            if part.dtype is not sequence.dtype:
-                raise RuntimeError(
-                    f"State and input must have the same dtype, but got {part.dtype} and {sequence.dtype}"
-                )
-        return tuple(parts)
+        return hx if batched else _each(hx, lambda part: part.unsqueeze(1))
 
-    def _check_input(self, input: Tensor) -> None:
-        require_tensor(self._get_name(), "input", input)
-        if input.ndim not in (2, 3):
-            raise ValueError(f"{self._get_name()}: Expected input to be 2D or 3D, got {input.ndim}D instead")
+    def check_forward_args(self, input: Tensor, hidden: Any, batch_sizes: Tensor | None) -> None:
+        """Raise unless a batch, or packed data with its `batch_sizes`, and the state fit this layer."""
+        self.check_input(input, batch_sizes)
+        batch = input.shape[0 if self.batch_first else 1] if batch_sizes is None else int(batch_sizes[0])
+        parts = _parts(hidden)
+        for number, (part, shape) in enumerate(zip(parts, self._state_shapes(batch))):
+            name = f"hidden[{number}]" if len(parts) > 1 else "hidden"
+            self.check_hidden_size(part, shape, f"Expected {name} size {{}}, got {{}}")
+            if part.dtype is not input.dtype:
+                raise RuntimeError(
+                    f"State and input must have the same dtype, but got {part.dtype} and {input.dtype}"
+                )
+
+    def check_hidden_size(
+        self,
+        hx: Tensor,
+        expected_hidden_size: tuple[int, int, int],
+        msg: str = "Expected hidden size {}, got {}",
+    ) -> None:
+        """Raise unless one part of the state has this shape."""
+        if hx.shape != expected_hidden_size:
+            raise RuntimeError(
+                msg.format(expected_hidden_size, list(hx.shape))
+                + ". Even with batch_first=True, the state is (layers * directions, batch, features)."
+            )
+
+    def check_input(self, input: Tensor, batch_sizes: Tensor | None) -> None:
+        """Raise unless a batch, or packed data with its `batch_sizes`, has the right dtype and shape."""
         if input.dtype is not self.weight_ih_l0.dtype:
             raise ValueError(
                 f"RNN input dtype ({input.dtype}) does not match weight dtype ({self.weight_ih_l0.dtype}). "
                 "Convert the input, or pass indices through an Embedding first."
             )
+        if input.ndim != (dims := 3 if batch_sizes is None else 2):
+            raise RuntimeError(f"input must have {dims} dimensions, got {input.ndim}")
         if input.shape[-1] != self.input_size:
             raise RuntimeError(
-                f"input.size(-1) must be equal to input_size. "
+                "input.size(-1) must be equal to input_size. "
                 f"Expected {self.input_size}, got {input.shape[-1]}"
             )
-        if input.shape[-2 if self.batch_first else 0] == 0:
-            raise RuntimeError("Expected sequence length to be larger than 0 in RNN")
 
     def _check_settings(self) -> None:
         for name, kind in {"input_size": int, "hidden_size": int, "bias": bool, "batch_first": bool}.items():
@@ -227,8 +291,7 @@ class RNN(RNNBase):
         self.nonlinearity, self.mode = nonlinearity, f"RNN_{nonlinearity.upper()}"
 
     def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
-        total = from_input + from_state
-        return (total.tanh() if self.nonlinearity == "tanh" else total.relu(),)
+        return plain_step(self.nonlinearity, from_input, from_state, state)
 
 
 class LSTM(RNNBase):
@@ -244,9 +307,7 @@ class LSTM(RNNBase):
         return self.proj_size or self.hidden_size, self.hidden_size
 
     def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
-        write, keep, candidate, show = (from_input + from_state).chunk(4, 1)
-        cell = keep.sigmoid() * state[1] + write.sigmoid() * candidate.tanh()
-        return show.sigmoid() * cell.tanh(), cell
+        return lstm_step(from_input, from_state, state)
 
 
 class GRU(RNNBase):
@@ -258,8 +319,4 @@ class GRU(RNNBase):
     gates, mode = 3, "GRU"
 
     def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
-        sizes = [2 * self.hidden_size, self.hidden_size]
-        (input_gates, new), (state_gates, old) = from_input.split(sizes, 1), from_state.split(sizes, 1)
-        recall, keep = (input_gates + state_gates).sigmoid().chunk(2, 1)
-        candidate = (new + recall * old).tanh()
-        return (candidate + keep * (state[0] - candidate),)
+        return gru_step(from_input, from_state, state)

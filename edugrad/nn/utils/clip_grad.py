@@ -33,3 +33,13 @@ def clip_grad_norm_(
     for grad in grads:
         grad.mul_(factor.to(grad.device))
     return total
+
+
+@no_grad()
+def clip_grad_value_(
+    parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
+) -> None:
+    """Clamp each element of each gradient to within `clip_value` of 0. That can change its direction."""
+    for parameter in as_tuple(parameters):
+        if parameter.grad is not None:
+            parameter.grad.clamp_(-float(clip_value), float(clip_value))

@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from edugrad._tensor import Tensor
+from edugrad.nn.utils.packing import PackedSequence, pack_padded_sequence, pad_packed_sequence
+
+__all__ = [
+    "PackedSequence",
+    "pack_padded_sequence",
+    "pack_sequence",
+    "pad_packed_sequence",
+    "pad_sequence",
+    "unpack_sequence",
+    "unpad_sequence",
+]
 
 
 def pad_sequence(
@@ -38,3 +49,20 @@ def _checked(sequences: Iterable[Tensor], padding_side: str) -> list[Tensor]:
     if padding_side not in ("left", "right"):
         raise RuntimeError(f"Expected padding_side to be one of left or right, but got {padding_side}.")
     return listed
+
+
+def unpad_sequence(padded_sequences: Tensor, lengths: Tensor, batch_first: bool = False) -> list[Tensor]:
+    """The reverse of `pad_sequence`: a copy of each sequence, cut to its length."""
+    rows = padded_sequences if batch_first else padded_sequences.transpose(0, 1)
+    return [row[: int(length)].clone() for row, length in zip(rows, lengths)]
+
+
+def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
+    """Pack tensors of different lengths. The longest comes first, unless `enforce_sorted=False`."""
+    lengths = [len(sequence) for sequence in sequences]
+    return pack_padded_sequence(pad_sequence(sequences), lengths, enforce_sorted=enforce_sorted)
+
+
+def unpack_sequence(packed_sequences: PackedSequence) -> list[Tensor]:
+    """The reverse of `pack_sequence`: the sequences, in their first order."""
+    return unpad_sequence(*pad_packed_sequence(packed_sequences))

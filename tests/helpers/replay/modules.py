@@ -1,6 +1,7 @@
 """The samples of `module_db`: each builds a layer from one seed and calls it."""
 
 import functools
+import inspect
 
 import torch
 from torch.testing._internal.common_modules import module_db
@@ -9,10 +10,31 @@ import edugrad
 from tests.helpers.oracle import assert_same, assert_same_gradients, copied, seed, to_edugrad
 
 
+def in_edugrad(setting):
+    """The Transformer's samples hand PyTorch's own activation, or a whole layer, to a constructor."""
+    if isinstance(setting, torch.nn.TransformerEncoderLayer):
+        attention = setting.self_attn
+        twin = edugrad.nn.TransformerEncoderLayer(
+            attention.embed_dim,
+            attention.num_heads,
+            setting.linear1.out_features,
+            setting.dropout.p,
+            in_edugrad(setting.activation),
+            setting.norm1.eps,
+            attention.batch_first,
+            setting.norm_first,
+            setting.linear1.bias is not None,
+        )
+        twin.load_state_dict(to_edugrad(setting.state_dict()))
+        return twin
+    return getattr(edugrad.nn.functional, setting.__name__) if inspect.isroutine(setting) else setting
+
+
 def check(name, training, given, device):
     layers, outputs, leaves = [], [], []
     for library, sample in ((edugrad, to_edugrad(given, device)), (torch, copied(given))):
         settings, named_settings, args, kwargs = sample
+        settings = list(map(in_edugrad, settings)) if library is edugrad else settings
         seed(library, 0)
         layer = getattr(library.nn, name)(*settings, **named_settings).train(training)
         layers.append(layer.to(device) if library is edugrad else layer)
