@@ -23,7 +23,7 @@ PAGES = {
         edugrad.autograd.graph:Node edugrad.autograd.graph:OpNode edugrad.hooks:RemovableHandle
     """,
     "linalg": "edugrad.linalg",
-    "nn": "edugrad.nn edugrad.nn.state:IncompatibleKeys",
+    "nn": "edugrad.nn edugrad.nn.state:IncompatibleKeys edugrad.nn.modules.lazy:LazyModuleMixin",
     "nn.functional": "edugrad.nn.functional",
     "nn.init": "edugrad.nn.init",
     "nn.utils": "edugrad.nn.utils edugrad.nn.utils.rnn",

@@ -79,5 +79,6 @@ def register() -> None:
     nn = sys.modules["edugrad.nn"]
     vars(nn.modules).update({name: kind for name, kind in vars(nn).items() if isinstance(kind, type)})
     _add_homes()
+    vars(nn.parameter)["is_lazy"] = nn.uninitialized.is_lazy
     data = sys.modules["edugrad.utils.data"]
     vars(data.dataloader).update(Dataset=data.Dataset, get_worker_info=data.get_worker_info)

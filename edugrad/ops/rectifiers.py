@@ -13,19 +13,21 @@ if TYPE_CHECKING:
 
 
 class Elu(Pointwise):
-    """`scale * a` above 0, and `scale * alpha * (exp(rate * a) - 1)` below. That covers SELU and CELU too."""
+    """`scale` times `a` above 0, and times `alpha * (exp(input_scale * a) - 1)` below: SELU and CELU too."""
 
     needs = Needs(a=["a"])
 
     @staticmethod
-    def forward(a: Array, alpha: float, scale: float, rate: float) -> Array:
+    def forward(a: Array, alpha: float, scale: float, input_scale: float) -> Array:
         xp = array_module(a)
-        return xp.where(a > 0, a * scale, xp.expm1(a * rate) * (alpha * scale))
+        return xp.where(a > 0, a * scale, xp.expm1(a * input_scale) * (alpha * scale))
 
     @staticmethod
-    def backward(node: OpNode, grad: Tensor, alpha: float, scale: float, rate: float) -> Tensor:
+    def backward(node: OpNode, grad: Tensor, alpha: float, scale: float, input_scale: float) -> Tensor:
         (a,) = node.saved_inputs
-        return (grad * scale).where(a > 0, grad * (a.clamp(max=0) * rate).exp() * (alpha * scale * rate))
+        return (grad * scale).where(
+            a > 0, grad * (a.clamp(max=0) * input_scale).exp() * (alpha * scale * input_scale)
+        )
 
 
 class EluInPlace(Elu):
@@ -36,27 +38,27 @@ class EluInPlace(Elu):
     needs_output = True
 
     @staticmethod
-    def backward(node: OpNode, grad: Tensor, alpha: float, scale: float, rate: float) -> Tensor:
+    def backward(node: OpNode, grad: Tensor, alpha: float, scale: float, input_scale: float) -> Tensor:
         if alpha < 0:
             raise RuntimeError(
                 "In-place elu backward calculation is triggered with a negative slope "
                 "which is not supported: use inplace=False"
             )
         result = node.saved_output
-        return (grad * scale).where(result > 0, grad * (result + alpha * scale) * rate)
+        return (grad * scale).where(result > 0, grad * (result + alpha * scale) * input_scale)
 
 
 class Hardtanh(Pointwise):
     needs = Needs(a=["a"])
 
     @staticmethod
-    def forward(a: Array, low: float, high: float) -> Array:
-        return a.clip(low, high)
+    def forward(a: Array, min_val: float, max_val: float) -> Array:
+        return a.clip(min_val, max_val)
 
     @staticmethod
-    def backward(node: OpNode, grad: Tensor, low: float, high: float) -> Tensor:
+    def backward(node: OpNode, grad: Tensor, min_val: float, max_val: float) -> Tensor:
         (a,) = node.saved_inputs
-        return grad.masked_fill((a <= low) | (a >= high), 0)
+        return grad.masked_fill((a <= min_val) | (a >= max_val), 0)
 
 
 class Hardsigmoid(Pointwise):

@@ -37,12 +37,15 @@ DiagEmbed0 | | dim1 dim2 offset
 Diagonal0 | | dim1 dim2 offset self_sym_sizes
 Div2 | self other | rounding_mode
 Dot0 | self tensor |
+Elu0 | self | alpha input_scale scale
+Elu1 | | alpha input_scale result scale
 Embedding0 | _ indices | padding_idx scale_grad_by_freq sparse weight_sym_argsize_0
 EuclideanDist0 | x1 x2 | result
 Expand0 Squeeze0 Sum0 UnsafeView0 View0 | | self_sym_sizes
 Flip0 Permute0 | | dims
 Gather0 | self index | dim sparse_grad
 Gelu0 | self | approximate
+Hardtanh0 | self | max_val min_val
 Index0 | | indices self_sym_sizes
 IndexAdd0 | _ _ index | alpha dim source source_dim
 IndexPut0 | | accumulate indices
@@ -60,6 +63,7 @@ LinalgSlogdet0 | A | LU pivots sign
 LinalgSolveEx0 | A | LU left pivots result
 LinalgSvd0 | | S S_sym_argsize_minus_1 U Vh full_matrices
 LinalgVectorNorm0 | self | dim keepdim ord result
+LogSigmoid0 | self | buffer
 LogSoftmax0 Softmax0 | | dim result
 MaskedFill0 | _ mask |
 MaskedFill1 | _ _ mask |
@@ -79,6 +83,7 @@ Normal1 | | mean_sym_sizes
 Pow0 | self | exponent
 Pow1 | self exponent | result
 Pow2 | exponent | result self
+PreluKernel0 | self weight |
 Prod0 | self | result
 Remainder0 | |
 Repeat0 | | repeats self_sym_sizes
@@ -88,6 +93,7 @@ Scatter1 | _ index | dim
 Select0 | | dim index self_sym_sizes
 Slice0 | | dim end self_sym_sizes start step
 SmoothL1Loss0 | self target | beta reduction
+Softplus0 | self | beta threshold
 Sort0 Topk0 | _ indices | dim self_sym_sizes
 Split0 | | dim self_sym_sizes split_size
 SplitWithSizes0 | | dim self_sym_sizes split_sizes
@@ -99,6 +105,16 @@ Trace0 | | self_sym_sizes
 Transpose0 | | dim0 dim1
 Tril0 Triu0 | | diagonal
 Unfold0 | | dimension self_sym_sizes size step
+UpsampleBicubic2D0 | | align_corners output_size scales_h scales_w self_sym_sizes
+UpsampleBicubic2DAa0 | | align_corners output_size scales_h scales_w self_sym_sizes
+UpsampleBilinear2D0 | | align_corners output_size scales_h scales_w self_sym_sizes
+UpsampleBilinear2DAa0 | | align_corners output_size scales_h scales_w self_sym_sizes
+UpsampleLanczos2DAa0 | | align_corners output_size scales_h scales_w self_sym_sizes
+UpsampleLinear1D0 | | align_corners output_size scales self_sym_sizes
+UpsampleNearest1D0 UpsampleNearestExact1D0 | | output_size scales self_sym_sizes
+UpsampleNearest2D0 UpsampleNearestExact2D0 | | output_size scales_h scales_w self_sym_sizes
+UpsampleNearest3D0 UpsampleNearestExact3D0 | | output_size scales_d scales_h scales_w self_sym_sizes
+UpsampleTrilinear3D0 | | align_corners output_size scales_d scales_h scales_w self_sym_sizes
 Var0 | self | correction dim keepdim
 Where0 | _ _ condition |
 """

@@ -20,6 +20,7 @@ TABLE = {
         nonzero trace clone bernoulli numel detach is_floating_point zeros_like ones_like empty_like rand_like
         randn_like as_tensor broadcast_tensors svd linalg.norm linalg.vector_norm linalg.matrix_norm
         linalg.svdvals linalg.qr linalg.svd sum mean prod normal nn.functional.normalize nn.functional.gelu
+        nn.functional.softplus nn.functional.logsigmoid
     """,
     "a, b": """
         add sub mul div pow floor_divide remainder atan2 arctan2 eq ne lt le gt ge logical_and logical_or

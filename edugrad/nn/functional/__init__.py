@@ -69,4 +69,6 @@ from edugrad.ops.arguments import exported as _exported
 normalize = _exported(normalize, out=_out.CASTS)
 linear = _exported(linear, out=_out.EXACT)
 gelu = _exported(gelu, out=_out.EXACT)
+softplus = _exported(softplus, out=_out.EXACT)
+logsigmoid = _exported(logsigmoid, out=_out.EXACT)
 avg_pool2d = _exported(avg_pool2d, out=_out.EXACT)

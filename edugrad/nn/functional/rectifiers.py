@@ -23,7 +23,7 @@ def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """`alpha * (exp(x / alpha) - 1)` in place of each negative `x`: an `elu` with no kink at 0."""
     if alpha == 0:
         raise RuntimeError("ZeroDivisionError: alpha cannot be 0 for CELU")
-    return _exponential(input, inplace, alpha, rate=1 / alpha)
+    return _exponential(input, inplace, alpha, input_scale=1 / alpha)
 
 
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -31,9 +31,11 @@ def selu(input: Tensor, inplace: bool = False) -> Tensor:
     return _exponential(input, inplace, SELU_ALPHA, SELU_SCALE)
 
 
-def _exponential(input: Tensor, inplace: bool, alpha: float, scale: float = 1.0, rate: float = 1.0) -> Tensor:
+def _exponential(
+    input: Tensor, inplace: bool, alpha: float, scale: float = 1.0, input_scale: float = 1.0
+) -> Tensor:
     op = rectifiers.EluInPlace if inplace else rectifiers.Elu
-    return _activate(op, input, inplace, alpha=float(alpha), scale=scale, rate=float(rate))
+    return _activate(op, input, inplace, alpha=float(alpha), scale=scale, input_scale=float(input_scale))
 
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
@@ -47,7 +49,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
         raise RuntimeError("cannot do hardtanh on an unsigned type with negative limits")
     number = float if input.is_floating_point() else int
     run = call_in_place if inplace else call
-    return run(rectifiers.Hardtanh, input, low=number(min_val), high=number(max_val))
+    return run(rectifiers.Hardtanh, input, min_val=number(min_val), max_val=number(max_val))
 
 
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:

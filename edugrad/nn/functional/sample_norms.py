@@ -11,7 +11,7 @@ from edugrad.autograd.grad_mode import no_grad
 from edugrad.dispatch import call
 from edugrad.nn.functional.normalization import _affine, _check_parameters, batch_norm, statistics
 from edugrad.ops.arguments import require_tensor
-from edugrad.ops.normalization import NativeLayerNorm
+from edugrad.ops.normalization import Normalize
 from edugrad.shapes import integers
 
 
@@ -45,7 +45,7 @@ def group_norm(
     shape, dims = (1, num_groups, channels // num_groups, 1), (2, 3)
     groups = input.contiguous().view(batch, *shape[1:3], math.prod(plane))
     operands = *_affine(weight, bias), *statistics(groups, dims)
-    return call(NativeLayerNorm, groups, *operands, dims=dims, shape=shape, eps=eps).view(input.shape)
+    return call(Normalize, groups, *operands, dims=dims, shape=shape, eps=eps).view(input.shape)
 
 
 def instance_norm(

@@ -145,7 +145,10 @@ def operator_cases(variants, limit):
 
 def call_layer(name, training, library, given, with_weights):
     settings, named_settings, _, args, kwargs = given
+    settings = list(map(modules.in_edugrad, settings)) if library is edugrad else settings
     layer = getattr(library.nn, name)(*settings, **named_settings).train(training)
+    if name.startswith("Lazy"):  # it has no weights to change until it has been called
+        layer(*args, **kwargs)
     if getattr(layer, "inplace", False):
         args = [args[0].clone(), *args[1:]]
     result = layer.requires_grad_(with_weights)(*args, **kwargs)
