@@ -40,10 +40,11 @@ nn.LayerNorm(4) @ 4
 nn.Sequential(nn.Dropout(0.3), nn.Dropout2d(inplace=True), nn.Flatten(), nn.Unflatten(1, (4, 6))) @ 5, 4, 3, 2
 nn.Sequential(nn.Linear(4, 4), nn.LeakyReLU(0.1, True), nn.GELU(), nn.GELU("tanh"), nn.SiLU(True)) @ 2, 3, 4
 nn.Sequential(nn.Identity(), nn.Tanh(), nn.Sigmoid(), nn.Softmax(0), nn.LogSoftmax(-1)) @ 3, 4
-nn.Sequential(nn.Linear(4, 4), nn.ELU(0.5, True), nn.PReLU(3), nn.Hardsigmoid(True), nn.Hardswish(True)) @ 2, 3, 4
+nn.Sequential(nn.PReLU(3), nn.ELU(0.5, True), nn.PReLU(), nn.Hardsigmoid(True), nn.Hardswish(True)) @ 2, 3, 4
 nn.Sequential(nn.GroupNorm(2, 4, bias=False), nn.ReLU6(True), nn.RMSNorm((3, 2)), nn.Mish(True)) @ 2, 4, 3, 2
 nn.InstanceNorm2d(3, momentum=0.3, affine=True, track_running_stats=True) @ 2, 3, 4, 2
-nn.Sequential(nn.Upsample(scale_factor=1.7), nn.UpsamplingBilinear2d((3, 9)), nn.UpsamplingNearest2d(4)) @ 2, 3, 4, 5
+nn.Sequential(nn.Upsample(scale_factor=1.7), nn.UpsamplingBilinear2d((3, 9))) @ 2, 3, 4, 5
+nn.UpsamplingNearest2d(scale_factor=(2, 3)) @ 2, 3, 4, 5
 nn.Sequential(nn.PixelShuffle(2), nn.ZeroPad2d((1, 0, -1, 2)), nn.PixelUnshuffle(3)) @ 2, 8, 4, 4
 nn.Sequential(nn.Unfold((2, 3), 2, 1, (1, 2)), nn.Fold((5, 6), (2, 3), 2, 1, (1, 2))) @ 2, 3, 5, 6
 """
