@@ -187,6 +187,8 @@ class Function:
 
     def __init_subclass__(cls) -> None:
         cls.node_type = type(f"{cls.__name__}Backward", (FunctionCtx,), {"function": cls})
+        if "vjp" in vars(cls) and "backward" not in vars(cls):  # PyTorch's other name for it
+            cls.backward = vars(cls)["vjp"]  # type: ignore[method-assign]
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:

@@ -14,7 +14,10 @@ def format_module(module: Module) -> str:
 
 
 def format_entries(module: Module, entries: Iterable[tuple[str, str]]) -> str:
-    settings = module.extra_repr().splitlines()
+    return format_block(module, module.extra_repr().splitlines(), entries)
+
+
+def format_block(module: Module, settings: list[str], entries: Iterable[tuple[str, str]]) -> str:
     children = [f"({label}): " + text.replace("\n", "\n  ") for label, text in entries]
     if not children and len(settings) <= 1:
         return f"{module._get_name()}({''.join(settings)})"

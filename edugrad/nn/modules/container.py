@@ -11,7 +11,7 @@ from typing import Any, Self
 from edugrad._tensor import Tensor
 from edugrad.nn.modules.module import Module
 from edugrad.nn.parameter import Parameter
-from edugrad.nn.printing import format_entries
+from edugrad.nn.printing import format_block
 
 
 def _position(index: int, length: int) -> int:
@@ -153,7 +153,7 @@ class ModuleList(_Listed):
                 (str(first), text) if count == 1 else (f"{first}-{first + count - 1}", f"{count} x {text}")
             )
             first += count
-        return format_entries(self, entries)
+        return format_block(self, [], entries)
 
 
 class ModuleDict(Module):

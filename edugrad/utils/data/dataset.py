@@ -68,8 +68,20 @@ class Subset(Dataset[Any]):
             return self.dataset[[self.indices[i] for i in index]]
         return self.dataset[self.indices[index]]
 
+    def __getitems__(self, indices: Sequence[int]) -> list[Any]:
+        rows = [self.indices[index] for index in indices]
+        if reads_batches(self.dataset) or type(self.dataset) is Subset:
+            return self.dataset.__getitems__(rows)
+        return [self.dataset[row] for row in rows]
+
     def __len__(self) -> int:
         return len(self.indices)
+
+
+def reads_batches(dataset: Any) -> bool:
+    """Whether it has a `__getitems__` of its own. A Subset's only passes the indices on."""
+    reader = getattr(dataset, "__getitems__", None)
+    return callable(reader) and getattr(reader, "__func__", None) is not Subset.__getitems__
 
 
 class ConcatDataset(Dataset[Any]):

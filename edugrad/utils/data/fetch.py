@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from edugrad.utils.data.collate import default_collate
+from edugrad.utils.data.dataset import reads_batches
 from edugrad.utils.data.whole_batches import behind_subsets, can_read_at_once, read_at_once
 
 
@@ -21,7 +22,7 @@ class MapFetcher:
         if not self.batched:
             return self.collate_fn(self.sample(indices))
         source, rows = behind_subsets(self.dataset, indices)
-        if hasattr(source, "__getitems__"):  # a data set may offer to read a batch at once
+        if reads_batches(source):  # a data set may offer to read a batch at once
             return self.collate_fn(source.__getitems__(rows))
         if self.collate_fn is default_collate and can_read_at_once(source, rows):
             return read_at_once(source, rows)

@@ -10,7 +10,7 @@ from edugrad._runtime.install import edits
 from edugrad._tensor import Tensor
 from edugrad.dispatch import call, is_tensor, wrap
 from edugrad.ops.indexing import Index
-from edugrad.utils.data.dataset import Subset, TensorDataset
+from edugrad.utils.data.dataset import Subset, TensorDataset, reads_batches
 
 # What reading at once passes over. A learner who has edited one of these must see it run.
 SKIPPED = {
@@ -24,7 +24,7 @@ OWN_READERS: dict[type[Any], Any] = {Subset: Subset.__getitem__, TensorDataset: 
 
 def behind_subsets(dataset: Any, indices: Any) -> tuple[Any, Any]:
     """The data set that holds the samples, and their indices in it."""
-    while reads_as(dataset, Subset) and not hasattr(dataset, "__getitems__"):
+    while reads_as(dataset, Subset) and not reads_batches(dataset):
         try:
             dataset, indices = dataset.dataset, [dataset.indices[index] for index in indices]
         except (LookupError, TypeError):
