@@ -5,7 +5,19 @@
 import sys as _sys
 from math import e, inf, nan, pi
 
-from edugrad import autograd, cuda, distributed, dtypes, linalg, nn, optim, profiler, random, utils
+from edugrad import (
+    autograd,
+    cuda,
+    distributed,
+    distributions,
+    dtypes,
+    linalg,
+    nn,
+    optim,
+    profiler,
+    random,
+    utils,
+)
 from edugrad._tensor import Tensor
 from edugrad.autograd.anomaly import is_anomaly_enabled
 from edugrad.autograd.grad_mode import (

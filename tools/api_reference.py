@@ -29,6 +29,7 @@ PAGES = {
     "nn.utils": "edugrad.nn.utils edugrad.nn.utils.rnn",
     "nn.parallel": "edugrad.nn.parallel",
     "optim": "edugrad.optim edugrad.optim.lr_scheduler",
+    "distributions": "edugrad.distributions edugrad.distributions.constraints",
     "utils.data": "edugrad.utils.data edugrad.utils.data.worker:WorkerInfo",
     "distributed": "edugrad.distributed",
     "cuda": """

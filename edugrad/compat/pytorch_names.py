@@ -333,6 +333,23 @@ datapipes dataset default_collate default_convert distributed functional_datapip
 graph_settings guaranteed_datapipes_determinism non_deterministic random_split runtime_validation
 runtime_validation_disabled sampler
 """,
+    "distributions": """
+AbsTransform AffineTransform Bernoulli Beta Binomial CatTransform Categorical Cauchy Chi2 ComposeTransform
+ContinuousBernoulli CorrCholeskyTransform CumulativeDistributionTransform Dirichlet Distribution ExpTransform
+Exponential ExponentialFamily FisherSnedecor Gamma GeneralizedPareto Geometric Gumbel HalfCauchy HalfNormal
+Independent IndependentTransform InverseGamma Kumaraswamy LKJCholesky Laplace LogNormal LogisticNormal
+LowRankMultivariateNormal LowerCholeskyTransform MixtureSameFamily Multinomial MultivariateNormal
+NegativeBinomial Normal OneHotCategorical OneHotCategoricalStraightThrough Pareto Poisson
+PositiveDefiniteTransform PowerTransform RelaxedBernoulli RelaxedOneHotCategorical ReshapeTransform
+SigmoidTransform SoftmaxTransform SoftplusTransform StackTransform StickBreakingTransform StudentT
+TanhTransform Transform TransformedDistribution Uniform VonMises Weibull Wishart bernoulli beta biject_to
+binomial categorical cauchy chi2 constraint_registry constraints continuous_bernoulli dirichlet distribution
+exp_family exponential fishersnedecor gamma generalized_pareto geometric gumbel half_cauchy half_normal
+identity_transform independent inverse_gamma kl kl_divergence kumaraswamy laplace lkj_cholesky log_normal
+logistic_normal lowrank_multivariate_normal mixture_same_family multinomial multivariate_normal
+negative_binomial normal one_hot_categorical pareto poisson register_kl relaxed_bernoulli relaxed_categorical
+studentT transform_to transformed_distribution transforms uniform utils von_mises weibull wishart
+""",
     "Tensor": """
 H T abs abs_ absolute absolute_ acos acos_ acosh acosh_ add add_ addbmm addbmm_ addcdiv addcdiv_ addcmul
 addcmul_ addmm addmm_ addmv addmv_ addr addr_ adjoint all allclose amax amin aminmax angle any apply_ arccos
