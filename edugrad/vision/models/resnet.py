@@ -6,10 +6,9 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from edugrad.vision.models.residual import BasicBlock, Bottleneck, ResNet, conv1x1, conv3x3
+from edugrad.vision.models.residual import BasicBlock, Bottleneck, ResNet, conv1x1, conv3x3  # noqa: F401
 from edugrad.vision.models.weights import WeightsEnum, on_imagenet
 
-__all__ = ["BasicBlock", "Bottleneck", "ResNet", "conv1x1", "conv3x3"]
 _PYTORCH = "https://download.pytorch.org/models/"
 
 

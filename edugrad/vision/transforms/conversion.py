@@ -112,9 +112,7 @@ def convert_image_dtype(image: Tensor, dtype: edugrad.dtype = edugrad.float32) -
 def normalize(tensor: Tensor, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Tensor:
     """(tensor - mean) / std, with a mean and a deviation for each channel. It measures nothing itself."""
     if not isinstance(tensor, Tensor):
-        raise TypeError(
-            f"img should be Tensor Image. Got {type(tensor)}\nPut ToTensor() first. See chapter 12."
-        )
+        raise TypeError(f"img should be Tensor Image. Got {type(tensor)}\nPut ToTensor() before Normalize.")
     if not tensor.is_floating_point():
         raise TypeError(f"Input tensor should be a float tensor. Got {tensor.dtype}.")
     if tensor.ndim < 3:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import enum
 from collections.abc import Callable
 from typing import Any
@@ -26,7 +27,9 @@ def is_image(value: Any) -> bool:
 
 def _map(change: Callable[[Any], Any], sample: Any) -> Any:
     if isinstance(sample, dict):
-        return type(sample)({key: _map(change, value) for key, value in sample.items()})
+        mapped = copy.copy(sample)  # of the same kind
+        mapped.update({key: _map(change, value) for key, value in sample.items()})
+        return mapped
     if isinstance(sample, tuple | list):
         values = [_map(change, value) for value in sample]
         return type(sample)(*values) if hasattr(sample, "_fields") else type(sample)(values)
