@@ -55,6 +55,9 @@ class ResNet18(ResNet):
     def _draw_first_weights(self, zero_init_residual: bool) -> None:
         """Each layer keeps the weights that it drew for itself."""
 
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input)  # torchvision calls the argument `x`
+
 
 def resnet18(weights: str | os.PathLike[str] | None = None) -> ResNet18:
     """ResNet-18 in training mode, like any new module: call `eval()` before classifying.
