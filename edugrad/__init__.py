@@ -12,6 +12,7 @@ from edugrad import (
     distributions,
     dtypes,
     linalg,
+    multiprocessing,
     nn,
     optim,
     profiler,

@@ -32,6 +32,11 @@ PAGES = {
     "distributions": "edugrad.distributions edugrad.distributions.constraints",
     "utils.data": "edugrad.utils.data edugrad.utils.data.worker:WorkerInfo",
     "distributed": "edugrad.distributed",
+    "multiprocessing": """
+        edugrad.multiprocessing:spawn edugrad.multiprocessing:start_processes
+        edugrad.multiprocessing:ProcessContext edugrad.multiprocessing:ProcessRaisedException
+        edugrad.multiprocessing:ProcessExitedException edugrad.multiprocessing:set_sharing_strategy
+    """,
     "cuda": """
         edugrad.cuda edugrad.accelerator edugrad.backends.cuda edugrad.backends.cudnn edugrad.backends.mps
     """,

@@ -6,7 +6,7 @@ import os
 import sys
 from datetime import timedelta
 
-from edugrad.distributed.world import World, join
+from edugrad.distributed.world import World, has_joined, join, started_by_mpiexec
 from edugrad.errors import advice, leaves_out, refuse_unsupported
 
 BACKENDS = ("gloo", "nccl", "mpi", "ucc", "xccl")
@@ -26,7 +26,11 @@ def init_process_group(
     *,
     device_id: object = None,
 ) -> None:
-    """Join the other ranks. MPI finds them, so `init_method`, `store` and `device_id` are not needed."""
+    """Join the other ranks. Under mpiexec, `launch` or `--nproc`, MPI finds them.
+
+    Other processes, such as those of `multiprocessing.spawn`, meet at the port of `init_method` or of
+    MASTER_PORT, on this machine. `store` and `device_id` are not needed.
+    """
     global _world, _made_by_launch
     if _world is not None and not _made_by_launch:
         raise ValueError("trying to initialize the default process group twice!")
@@ -35,8 +39,16 @@ def init_process_group(
         raise ValueError(f"Invalid backend: {backend!r}. The names are {', '.join(BACKENDS)}.")
     if not isinstance(timeout, timedelta | None):
         raise TypeError(f"Expected timeout argument to be of type datetime.timedelta, got {timeout!r}")
+    seconds = (timedelta(minutes=30) if timeout is None else timeout).total_seconds()
+    size = int(os.environ.get("WORLD_SIZE", -1)) if world_size == -1 else world_size
+    if size > 1 and not has_joined() and not started_by_mpiexec():
+        from edugrad.distributed import rendezvous  # slow to import
+
+        address = rendezvous.address_of(init_method)
+        rendezvous.meet(address, int(rendezvous.required("RANK")) if rank == -1 else rank, size, seconds)
+        join(by_rendezvous=True)
     world = join()
-    size = int(os.environ.get("WORLD_SIZE", world.size)) if world_size == -1 else world_size
+    size = world.size if size == -1 else size
     if size != world.size or rank not in (-1, world.rank):
         raise ValueError(
             f"init_process_group expected rank {world.rank if rank == -1 else rank} of {size}, "
@@ -45,7 +57,7 @@ def init_process_group(
         )
     if world.rank == 0 and names != ["mpi"]:
         print(f"edugrad.distributed uses MPI in place of {backend}.", file=sys.stderr)
-    world.timeout = (timedelta(minutes=30) if timeout is None else timeout).total_seconds()
+    world.timeout = seconds
     _world, _made_by_launch = world, False
 
 

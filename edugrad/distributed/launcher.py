@@ -9,7 +9,6 @@ from __future__ import annotations
 import codecs
 import contextlib
 import os
-import pickle
 import shutil
 import signal
 import subprocess
@@ -22,7 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edugrad import threads
-from edugrad._runtime import child_process
+from edugrad._runtime.child_process import Link
 from edugrad.distributed.local import is_mpi_available
 from edugrad.distributed.world import NO_MPI, off_the_network
 
@@ -52,11 +51,13 @@ def run_job(call: Callable[[], Any], nproc: int, capture: bool) -> list[Any]:
         raise RuntimeError(NO_MPI)
     with tempfile.TemporaryDirectory(prefix="edugrad-ranks-") as name:
         folder = Path(name)
-        (folder / "call").write_bytes(child_process.pack(call))
+        link = Link(is_parent=True)
+        with open(folder / "call", "wb") as file:
+            link.pack(call, file)
         printouts = [_Printout(folder / f"{rank}.out") for rank in range(nproc if capture else 0)]
         mpiexec = _start(folder, nproc, capture)
         try:
-            outcomes = _watch(mpiexec, folder, nproc, printouts[:1])
+            outcomes = _watch(mpiexec, folder, nproc, printouts[:1], link)
             if not any(outcome.failed for outcome in outcomes):
                 mpiexec.wait()
         finally:
@@ -95,7 +96,7 @@ def _start(folder: Path, nproc: int, capture: bool) -> subprocess.Popen[bytes]:
 
 
 def _watch(
-    mpiexec: subprocess.Popen[bytes], folder: Path, nproc: int, live: list[_Printout]
+    mpiexec: subprocess.Popen[bytes], folder: Path, nproc: int, live: list[_Printout], link: Link
 ) -> list[Outcome]:
     """The outcomes in rank order: of every rank, unless one has failed."""
     outcomes: dict[int, Outcome] = {}
@@ -107,7 +108,7 @@ def _watch(
         for rank in sorted(set(range(nproc)) - set(outcomes)):
             gone = mpiexec.poll() is not None or _has_ended(folder / f"{rank}.pid")
             if (file := folder / f"{rank}.outcome").exists():
-                outcomes[rank] = pickle.loads(file.read_bytes())
+                outcomes[rank] = link.loads(file.read_bytes())
                 if outcomes[rank].failed:
                     deadline = min(deadline, time.monotonic() + GRACE_SECONDS)
             elif gone:

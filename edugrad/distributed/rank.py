@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-import pickle
 import shutil
 import signal
 import sys
@@ -14,8 +13,8 @@ import time
 import traceback
 from pathlib import Path
 
-from edugrad._runtime import child_process
 from edugrad._runtime.atomic_files import write_atomically
+from edugrad._runtime.child_process import Link
 from edugrad.distributed import world
 from edugrad.distributed.launcher import Outcome
 
@@ -32,14 +31,17 @@ def main(folder_name: str, launcher_pid: str, *streams: str) -> None:
         os.dup2(targets[number], stream.fileno())
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(line_buffering=True, write_through=False)  # whole lines, so that ranks' do not mix
+    link = Link(is_parent=False)
     try:
         world.join()
         world.forget_shared_memory()
-        outcome = Outcome(False, child_process.unpack((folder / "call").read_bytes())())
-        content = child_process.dumps(outcome)
+        with open(folder / "call", "rb") as file:
+            call = link.unpack(file)
+        outcome = Outcome(False, call())
+        content = link.dumps(outcome)
     except BaseException as error:
-        outcome = Outcome(True, error if isinstance(error, ScriptFailed) else _portable(error, rank))
-        content = child_process.dumps(outcome)
+        outcome = Outcome(True, error if isinstance(error, ScriptFailed) else _portable(error, rank, link))
+        content = link.dumps(outcome)
     sys.stdout.flush()
     sys.stderr.flush()
     write_atomically(folder / f"{rank}.outcome", content)
@@ -47,14 +49,14 @@ def main(folder_name: str, launcher_pid: str, *streams: str) -> None:
         threading.Event().wait()  # for the launcher: leaving would give the others errors of their own
 
 
-def _portable(error: BaseException, rank: int) -> BaseException:
+def _portable(error: BaseException, rank: int, link: Link) -> BaseException:
     """The exception with its traceback as a note, in a form that the launcher can load and raise."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
     try:
-        copy = pickle.loads(child_process.dumps(error))
+        copy = link.loads(link.dumps(error))
     except Exception:  # such as one whose constructor wants other arguments
         copy = None
     if not isinstance(copy, Exception):  # a rank's exit() must not end the notebook

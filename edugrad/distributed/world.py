@@ -41,6 +41,7 @@ NO_MPI = f"Ranks talk through MPI, which is not installed. To get it, {how_to_ge
     "" if sys.platform == "win32" else " In a notebook, write `%pip`."
 )
 LAUNCHER_VARIABLES = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK")
+_joined: World | None = None
 ENDED = "the end of its program"
 
 
@@ -63,10 +64,14 @@ class World:
         self.watcher: Callable[[Meeting], None] | None = None  # for pictures
         self._notices = self.comm.Dup()  # a channel apart from the tensors'
         self._unanswered: dict[int, str] = {}
+        self.pid = os.getpid()
+        self.pids: list[int] = []  # of every rank, where no launcher watches them
+        self.has_left = False
 
     @contextmanager
     def meeting(self, call: str, peer: int | None = None, answer: str | None = None) -> Iterator[Any]:
         """Wait until every rank has reached the same call, or until `peer` has reached `answer`."""
+        self._require_own_process()
         arrived = time.time()
         peers = self.others if peer is None else [peer]
         for rank in peers:
@@ -88,6 +93,7 @@ class World:
 
     def next_call(self, rank: int) -> str | None:
         """The call at which another rank is waiting for this one, if there is one."""
+        self._require_own_process()
         if rank not in self._unanswered and self._notices.iprobe(rank):
             self._unanswered[rank] = self._notices.recv(source=rank)
         return self._unanswered.get(rank)
@@ -102,18 +108,34 @@ class World:
                     f"Timed out after {self.timeout:g} seconds: rank {self.rank} was waiting for {what}."
                     + advice("Look for ranks that wait for each other, or raise the group's timeout.", 16)
                 )
+            if waited > 1 and (dead := self._dead_ranks()) and not ready():
+                raise RuntimeError(
+                    f"Connection closed by peer: rank {dead[0]} has failed or was killed, "
+                    f"while rank {self.rank} was waiting for {what}."
+                )
             time.sleep(min(waited / 20, 0.01))
+
+    def _dead_ranks(self) -> list[int]:
+        return [rank for rank, pid in enumerate(self.pids) if not _is_running(pid)]
+
+    def _require_own_process(self) -> None:
+        if os.getpid() != self.pid:
+            raise RuntimeError(
+                "A process that was forked from a rank, such as a DataLoader's worker, is no rank itself."
+                + advice("Call collectives in the training loop, and not in a data set.", 16)
+            )
 
     def leave(self) -> None:
         """Runs as Python exits. Whoever still waits for this rank gets an error."""
-        if self.mpi.Is_finalized() or not self.others:
+        if self.has_left or os.getpid() != self.pid or self.mpi.Is_finalized() or not self.others:
             return
-        if hasattr(sys, "last_value"):  # an exception was not caught
+        self.has_left = True
+        if hasattr(sys, "last_value") and not self.pids:  # an exception was not caught
             self.abort(1)
         for rank in self.others:
             self._notices.send(ENDED, rank)
         for rank in self.others:
-            while self.next_call(rank) != ENDED:
+            while self.next_call(rank) != ENDED and not self._dead_ranks():
                 self._unanswered.pop(rank, None)
                 time.sleep(0.005)
 
@@ -124,6 +146,15 @@ class World:
         time.sleep(0.2)  # mpiexec drops whatever output it has not yet passed on
         forget_shared_memory()
         self.comm.Abort(status)
+
+
+def _is_running(pid: int) -> bool:
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
 
 
 def forget_shared_memory() -> None:
@@ -137,22 +168,44 @@ def started_by_mpiexec() -> bool:
     return any(name in os.environ for name in LAUNCHER_VARIABLES)
 
 
-@functools.cache
-def join() -> World:
-    """Start MPI, once, and set torchrun's variables. A process that no mpiexec started is a job of one."""
+def has_joined() -> bool:
+    return _joined is not None
+
+
+def leave_without_waiting() -> None:
+    """For a rank that has failed. If it said goodbye, the others' errors might be reported before its own."""
+    if _joined is not None:
+        _joined.has_left = True
+
+
+def join(by_rendezvous: bool = False) -> World:
+    """Start MPI, once. A process that no mpiexec started, and that has met no others, is a job of one."""
+    global _joined
+    if _joined is not None:
+        return _joined
     launched = started_by_mpiexec()
     if not launched:
         os.environ.update(off_the_network())
     try:
+        import mpi4py
+
+        if by_rendezvous:  # finalizing waits for every rank, and no launcher would end that if one has died
+            mpi4py.rc.finalize = False
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second means mpi4py with no MPI library
         raise RuntimeError(NO_MPI) from error
-    world = World(MPI)
+    world = _joined = World(MPI)
     atexit.register(world.leave)
-    if launched:
+    if by_rendezvous:
+        from multiprocessing.util import Finalize
+
+        Finalize(None, world.leave, exitpriority=-100)  # a forked Process ends without running atexit
+        world.pids = world.comm.allgather(world.pid)
+        forget_shared_memory()
+    elif launched:  # torchrun's variables
         machine = world.comm.Split_type(MPI.COMM_TYPE_SHARED)
         os.environ.update(RANK=str(world.rank), WORLD_SIZE=str(world.size))
         os.environ.update(LOCAL_RANK=str(machine.rank), LOCAL_WORLD_SIZE=str(machine.size))
-        for name in LAUNCHER_VARIABLES:
-            os.environ.pop(name, None)  # a child of this process is no rank
+    for name in (*LAUNCHER_VARIABLES, "PMI_FD"):
+        os.environ.pop(name, None)  # a child of this process is no rank
     return world

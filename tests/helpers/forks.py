@@ -72,6 +72,7 @@ class Fork:
 
 
 def _enter(folder, stdout, stderr, function, args):
+    multiprocessing.set_start_method(None, force=True)  # as in a new Python
     os.setsid()
     os.chdir(folder)
     sys.path.insert(0, os.getcwd())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,11 +39,27 @@ def is_numeric_array(value: Any) -> bool:
 
 def same_kind(model: Any, contents: Any) -> Any:
     """`contents`, a dict or a list, in a container like `model`. A plain tuple becomes a list."""
-    if isinstance(model, MutableMapping):
-        rebuilt = copy.copy(model)
-        rebuilt.update(contents)
-        return rebuilt
-    return type(model)(*contents) if hasattr(model, "_fields") else contents
+    if isinstance(model, tuple) and not hasattr(model, "_fields"):
+        return contents
+    return rebuilt(model, contents)
+
+
+def rebuilt(model: Any, contents: Any) -> Any:
+    """A container that can change is copied and filled, which keeps its attributes. Others are made anew."""
+    if isinstance(model, tuple) and hasattr(model, "_fields"):
+        return type(model)(*contents)
+    try:
+        if not isinstance(model, MutableMapping | MutableSequence):
+            return type(model)(contents)
+        container = copy.copy(model)
+        if isinstance(container, MutableMapping):
+            container.update(contents)
+        else:
+            for position, each in enumerate(contents):
+                container[position] = each
+        return container
+    except TypeError:  # such as a range, which cannot be made from its elements
+        return contents
 
 
 def uneven_error(batch: Sequence[Any]) -> RuntimeError:
@@ -61,20 +77,27 @@ def unknown_type_error(sample: Any) -> TypeError:
     )
 
 
-def map_leaves(function: Callable[[Any], Any], data: Any) -> Any:
+def map_inside(function: Callable[[Any], Any], data: Any, join: Callable[[Any, Any], Any]) -> Any:
+    """Apply `function` to what a container holds. Anything else is returned as it is."""
     if isinstance(data, Mapping):
-        return same_kind(data, {key: map_leaves(function, value) for key, value in data.items()})
-    if isinstance(data, tuple | list):
-        return same_kind(data, [map_leaves(function, each) for each in data])
-    return function(data)
+        return join(data, {key: function(data[key]) for key in data})
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
+        return join(data, [function(each) for each in data])
+    return data
 
 
 def default_convert(data: Any) -> Any:
     """What stands in for `default_collate` when `batch_size=None`: NumPy's values become tensors."""
-    return map_leaves(
-        lambda x: as_tensor(x) if is_numeric_array(x) or isinstance(x, np.number | np.bool_) else x, data
-    )
+    if type(data).__module__ != "numpy" or isinstance(data, str):
+        return map_inside(default_convert, data, same_kind)
+    if isinstance(data, np.ndarray) and data.dtype.kind in "SUO":  # text and objects stay arrays
+        return data
+    if not is_numeric_array(np.asarray(data)):
+        raise TypeError(
+            f"default_convert: can't convert {data!r} to a tensor, since it holds no real numbers"
+        )
+    return as_tensor(data)
 
 
 def pin(batch: Any) -> Any:
-    return map_leaves(lambda x: x.pin_memory() if hasattr(x, "pin_memory") else x, batch)
+    return batch.pin_memory() if hasattr(batch, "pin_memory") else map_inside(pin, batch, rebuilt)

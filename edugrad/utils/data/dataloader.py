@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Self, TypeVar
 
@@ -46,7 +47,6 @@ class DataLoader(Generic[Batch]):
     ) -> None:
         refuse_unsupported(
             "DataLoader",
-            multiprocessing_context=multiprocessing_context not in (None, "spawn"),
             pin_memory_device=bool(pin_memory_device),
             in_order=not in_order,
         )
@@ -58,6 +58,7 @@ class DataLoader(Generic[Batch]):
         self.num_workers, self.timeout, self.worker_init_fn = num_workers, timeout, worker_init_fn
         self.prefetch_factor = (prefetch_factor or 2) if num_workers else None
         self.persistent_workers = persistent_workers
+        self.multiprocessing_context = multiprocessing_context
         self._pool: Any = None
         self._choose_pieces(bool(shuffle), sampler, batch_sampler, collate_fn)
         self._settled = True
@@ -89,6 +90,10 @@ class DataLoader(Generic[Batch]):
             raise ValueError(
                 f"{name} attribute should not be set after DataLoader is initialized: make a new loader"
             )
+        if name == "multiprocessing_context" and value is not None:
+            from edugrad.utils.data.start_methods import as_context  # multiprocessing is slow to import
+
+            value = as_context(value, self.num_workers)
         super().__setattr__(name, value)
 
     @property
@@ -154,14 +159,25 @@ class WorkerIterator(_Epoch):
         from edugrad.utils.data.pool import Pool  # multiprocessing is slow to import
 
         super().__init__(loader)
-        self.indices = iter(loader._index_sampler)
-        reuse = loader._pool is not None and loader._pool.running
-        self.pool = loader._pool if reuse else Pool(loader, base_seed=draw_seed(loader.generator))
+        self.pool = loader._pool
+        if self.pool is None or not self.pool.running:
+            iter(loader._index_sampler)  # unused: PyTorch asks twice, and a sampler may draw when asked
+            self.pool = Pool(loader, base_seed=draw_seed(loader.generator))
         loader._pool = self.pool if loader.persistent_workers else None
-        self.turns = self.pool.begin_epoch()
+        self.pool.begin_epoch(iter(loader._index_sampler))
         for _ in range(loader.prefetch_factor or 0):
             for worker in range(loader.num_workers):
                 self.hand_out(worker)
+
+    # Persistent workers serve one epoch at a time, so a new iterator starts the older ones again too.
+    @property
+    def indices(self) -> Iterator[Any]:
+        return self.pool.indices
+
+    @property
+    def turns(self) -> deque[int]:
+        """For each batch that is owed, the worker that owes it."""
+        return self.pool.turns
 
     def hand_out(self, worker: int) -> None:
         for indices in itertools.islice(self.indices, 1):  # the next list, if there is one

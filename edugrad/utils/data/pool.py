@@ -1,7 +1,4 @@
-"""Starting, watching and stopping worker processes.
-
-Each is a fresh Python, as on macOS and Windows, joined to this process by one pipe.
-"""
+"""Starting, watching and stopping worker processes. Each is joined to this process by one pipe."""
 
 from __future__ import annotations
 
@@ -12,29 +9,21 @@ import os
 import pickle
 import signal
 import subprocess
-import sys
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from edugrad import threads
-from edugrad._runtime import child_process
-from edugrad._runtime.debugger import undebugged
+from edugrad._runtime import pipe_files
+from edugrad._runtime.child_process import Link
 from edugrad.errors import advice
-from edugrad.utils.data.worker import WorkerInfo
+from edugrad.utils.data import start_methods
+from edugrad.utils.data.worker import FINISH_SECONDS, WorkerInfo, serve
 
 _WATCH_SECONDS = 0.2
 _START_SECONDS = 30
-_PACKAGE_ROOT = str(Path(__file__).parents[3])
-_BOOT = (
-    "import sys; sys.path.insert(0, sys.argv[1]); from edugrad.utils.data.worker import main; "
-    "main(int(sys.argv[2]), int(sys.argv[3]))"
-)
-# The workers are the parallelism. Threads inside each would only fight over the same cores.
-_ONE_THREAD = dict.fromkeys(threads.VARIABLES, "1")
+_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
 
 
 class Pool:
@@ -42,59 +31,56 @@ class Pool:
 
     def __init__(self, loader: Any, base_seed: int) -> None:
         self.timeout = loader.timeout
-        self.processes: list[subprocess.Popen[bytes]] = []
+        self.processes: list[Any] = []
         self.pipes: list[Any] = []
+        self.indices: Iterator[Any] = iter(())
         self.turns: deque[int] = deque()
         self.started: set[int] = set()
         self.stop = weakref.finalize(self, _stop, self.processes, self.pipes)
-        info = WorkerInfo(0, loader.num_workers, base_seed, loader.dataset)
-        try:
-            job = child_process.pack(
-                functools.partial(tuple, (info, loader._fetcher_for, loader.worker_init_fn))
-            )
-        except (pickle.PicklingError, TypeError) as error:
-            error.add_note(
-                advice("Workers get a pickled copy of the data set: open files in __getitem__.", 13).strip()
-            )
-            raise
+        _pools.add(self)
+        count, forks = loader.num_workers, start_methods.forks(loader.multiprocessing_context)
+        info = WorkerInfo(0, count, base_seed, loader.dataset)
+        job = functools.partial(tuple, (info, loader._fetcher_for, loader.worker_init_fn))
+        self.links = Link.for_forks(count) if forks else [Link(is_parent=True) for _ in range(count)]
         with self._stopping_on_error():
-            for worker in range(loader.num_workers):
-                self._start(worker)
-            for worker in range(loader.num_workers):
-                self._send_bytes(worker, job)
+            for worker in range(count):
+                ours, theirs = multiprocessing.Pipe()
+                self.pipes.append(ours)
+                with theirs:
+                    if forks:
+                        work = functools.partial(serve, worker, theirs, self.links[worker], job)
+                        self.processes.append(start_methods.Forked(work))
+                    else:
+                        self.processes.append(start_methods.spawned(worker, theirs.fileno()))
+            if not forks:  # only now, so that the new Pythons start side by side
+                for worker in range(count):
+                    self._send_job(worker, job)
 
     @property
     def running(self) -> bool:
         return self.stop.alive
 
-    def _start(self, worker: int) -> None:
-        ours, theirs = multiprocessing.Pipe()
-        self.pipes.append(ours)
-        with theirs:
-            handle = theirs.fileno()
-            # In a group of its own, a worker misses Ctrl-C. This process gets it, and stops the workers.
-            if sys.platform == "win32":
-                os.set_handle_inheritable(handle, True)
-                inherit = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
-                options = {"startupinfo": inherit, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-            else:
-                options: dict[str, Any] = {"pass_fds": [handle], "start_new_session": True}
-            command = [sys.executable, "-P", "-c", _BOOT, _PACKAGE_ROOT, str(worker), str(handle)]
-            options |= {"stdin": subprocess.DEVNULL, "env": os.environ | _ONE_THREAD}
-            with undebugged():
-                self.processes.append(subprocess.Popen(command, **options))
+    def _send_job(self, worker: int, job: Callable[[], Any]) -> None:
+        file = pipe_files.Writer(functools.partial(self._send_bytes, worker))
+        try:
+            self.links[worker].pack(job, file)
+        except (pickle.PicklingError, TypeError) as error:
+            error.add_note(
+                advice("Spawned workers get a pickled data set: open files in __getitem__.", 13).strip()
+            )
+            raise
+        file.close()
 
-    def begin_epoch(self) -> deque[int]:
-        """Discard what an unfinished epoch left. Returns a queue for the workers that owe a batch."""
+    def begin_epoch(self, indices: Iterator[Any]) -> None:
+        """Discard what an unfinished epoch left."""
         while self.turns:
             self.receive(self.turns.popleft())
         for worker in range(len(self.pipes)):
             self._send_bytes(worker, b"")
-        self.turns = deque()
-        return self.turns
+        self.indices = indices
 
     def send(self, worker: int, indices: Any) -> None:
-        self._send_bytes(worker, child_process.dumps(indices, trim_views=True))
+        self._send_bytes(worker, self.links[worker].dumps(indices, compact=True))
 
     def _send_bytes(self, worker: int, content: bytes) -> None:
         with self._stopping_on_error():
@@ -131,7 +117,7 @@ class Pool:
                     raise RuntimeError(
                         f"DataLoader timed out after {self.timeout} seconds, waiting for worker {worker}"
                     )
-            return pickle.loads(content)
+            return self.links[worker].loads(content)
 
     def _death(self, worker: int) -> RuntimeError:
         process = self.processes[worker]
@@ -148,14 +134,35 @@ class Pool:
         try:
             yield
         except BaseException:
+            for process in self.processes:
+                process.kill()
             self.stop()
             raise
 
 
-def _stop(processes: list[subprocess.Popen[bytes]], pipes: list[Any]) -> None:
-    for process in processes:
-        process.kill()
+def _stop(processes: list[Any], pipes: list[Any]) -> None:
+    """A worker may finish its batch: killed while it held a shared lock, it would leave that locked."""
     for pipe in pipes:
         pipe.close()
-    for process in processes:
-        process.wait()
+    deadline = time.monotonic() + FINISH_SECONDS
+    try:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            for process in processes:
+                process.wait(max(0, deadline - time.monotonic()))
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def _disown_pools() -> None:
+    """A forked child must not stop its parent's workers, nor keep their pipes open after the parent dies."""
+    for pool in _pools:
+        pool.stop.detach()
+        pool.processes.clear()
+        for pipe in pool.pipes:
+            pipe.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_pools)

@@ -12,6 +12,7 @@ from edugrad.ops.sampling import randint, randperm
 from edugrad.random import Generator, default_generator
 
 Index = TypeVar("Index", covariant=True)
+MOST_DRAWN_AT_ONCE = 2**27  # by a weighted sampler: a gigabyte of indices
 
 
 class Sampler(Generic[Index]):
@@ -62,12 +63,12 @@ class RandomSampler(Sampler[int]):
         count = len(self.data_source)
         generator = self.generator or Generator().manual_seed(draw_seed())
         if self.replacement:
-            yield from randint(count, (self.num_samples,), generator=generator).tolist()
+            for wanted in portions(self.num_samples, 32):  # as PyTorch does, which a shared generator shows
+                yield from randint(count, (wanted,), generator=generator).tolist()
             return
-        whole, rest = divmod(self.num_samples, count)
-        # PyTorch shuffles even for a rest of 0. Only a generator that you gave could show it.
-        for wanted in [count] * whole + ([rest] if rest or self.generator else []):
-            yield from randperm(count, generator=generator)[:wanted].tolist()
+        for wanted in portions(self.num_samples, count):
+            if wanted or self.generator:  # PyTorch shuffles even for none. Only your own generator shows it.
+                yield from randperm(count, generator=generator)[:wanted].tolist()
 
     def __len__(self) -> int:
         return self.num_samples
@@ -102,8 +103,9 @@ class WeightedRandomSampler(Sampler[int]):
         self.num_samples, self.replacement, self.generator = num_samples, replacement, generator
 
     def __iter__(self) -> Iterator[int]:
-        drawn = self.weights.multinomial(self.num_samples, self.replacement, generator=self.generator)
-        yield from drawn.tolist()
+        is_endless = self.replacement and self.num_samples > MOST_DRAWN_AT_ONCE
+        for wanted in filter(None, portions(self.num_samples, 2**16 if is_endless else self.num_samples)):
+            yield from self.weights.multinomial(wanted, self.replacement, generator=self.generator).tolist()
 
     def __len__(self) -> int:
         return self.num_samples
@@ -129,6 +131,14 @@ class BatchSampler(Sampler[list[Any]]):
     def __len__(self) -> int:
         whole, rest = divmod(len(self.sampler), self.batch_size)  # type: ignore[arg-type]
         return whole + (rest > 0 and not self.drop_last)
+
+
+def portions(total: int, size: int) -> Iterator[int]:
+    """`size` as often as it fits into `total`, and then what is left, which may be 0."""
+    whole, rest = divmod(total, size)
+    for _ in range(whole):
+        yield size
+    yield rest
 
 
 def draw_seed(generator: Generator | None = None) -> int:

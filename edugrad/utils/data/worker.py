@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
-import pickle
 import queue
 import random
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from edugrad.random import manual_seed
+
+if TYPE_CHECKING:
+    from edugrad._runtime.child_process import Link
+
+FINISH_SECONDS = 2  # for the batch in hand, once the main process wants no more
 
 
 @dataclass(frozen=True)
@@ -93,41 +99,78 @@ def answer(fetcher: Any, indices: Any, worker_id: int) -> tuple[str, Any]:
 
 
 def main(worker_id: int, handle: int) -> None:
-    """Two threads serve the pipe, so that fetching never waits for the main process to read."""
+    """Where a spawned worker begins. It has nothing of the main process's, so its job comes down the pipe."""
     from multiprocessing import connection as pipes
 
-    from edugrad._runtime import child_process
+    from edugrad._runtime import child_process, pipe_files
 
     pipe = getattr(pipes, "PipeConnection", pipes.Connection)(handle)  # the first is Windows's
-    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    for source, sink in ((pipe.recv_bytes, inbox.put), (outbox.get, pipe.send_bytes)):
-        threading.Thread(target=_relay, args=(source, sink), daemon=True).start()
+    link = child_process.Link(is_parent=False)
+
+    def job() -> Any:
+        with io.BufferedReader(pipe_files.Reader(pipe.recv_bytes)) as file:
+            return link.unpack(file)()
+
+    serve(worker_id, pipe, link, job)
+
+
+def serve(worker_id: int, pipe: Any, link: Link, job: Callable[[], Any]) -> None:
+    """Answer each list of indices, until the main process closes the pipe."""
+    link.is_parent = False  # a forked worker has a clone of the parent's end
     fetcher, broken = None, None
     try:
-        info, fetcher_for, init_fn = child_process.unpack(inbox.get())()
-        start_worker(WorkerInfo(worker_id, info.num_workers, info.seed + worker_id, info.dataset), init_fn)
+        info, fetcher_for, init_fn = job()
     except Exception as error:
         broken = failure(error, worker_id)
-    outbox.put(child_process.dumps(("started", None)))
-    while True:
-        message = inbox.get()
+    mail = _Mail(pipe)
+    try:
+        if broken is None:
+            info = WorkerInfo(worker_id, info.num_workers, info.seed + worker_id, info.dataset)
+            _seed_real_torch(info.seed)
+            start_worker(info, init_fn)
+    except Exception as error:
+        broken = failure(error, worker_id)
+    mail.outbox.put(link.dumps(("started", None)))
+    while (message := mail.inbox.get()) is not None and not mail.closed:
         if not message:  # a new epoch
             fetcher = None
             continue
         try:
+            indices = link.loads(message)
             if broken is None and fetcher is None:
                 fetcher = fetcher_for(info.dataset)
-            reply = ("error", broken) if broken else answer(fetcher, pickle.loads(message), worker_id)
-            content = child_process.dumps(reply, trim_views=True)
+            reply = ("error", broken) if broken else answer(fetcher, indices, worker_id)
+            content = link.dumps(reply, compact=True)
         except Exception as error:  # such as a batch that cannot be pickled
-            content = child_process.dumps(("error", failure(error, worker_id)))
-        sys.stdout.flush()
-        outbox.put(content)
+            content = link.dumps(("error", failure(error, worker_id)))
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        mail.outbox.put(content)
 
 
-def _relay(source: Callable[[], bytes], sink: Callable[[bytes], None]) -> None:
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            sink(source())
-    os._exit(0)  # the main process has closed the pipe, or died
+def _seed_real_torch(seed: int) -> None:
+    """A data set may use PyTorch's own transforms, and forked workers would all draw alike."""
+    from edugrad.utils.data.start_methods import real_torch
+
+    if torch := real_torch():
+        torch.default_generator.manual_seed(seed)
+
+
+class _Mail:
+    """Two threads serve the pipe, so that fetching never waits for the main process to read."""
+
+    def __init__(self, pipe: Any) -> None:
+        self.inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self.outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self.closed = False
+        for source, sink in ((pipe.recv_bytes, self.inbox.put), (self.outbox.get, pipe.send_bytes)):
+            threading.Thread(target=self._relay, args=(source, sink), daemon=True).start()
+
+    def _relay(self, source: Callable[[], bytes], sink: Callable[[bytes], None]) -> None:
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                sink(source())
+        self.closed = True  # the main process has closed the pipe, or died
+        self.inbox.put(None)
+        time.sleep(FINISH_SECONDS)
+        os._exit(0)
