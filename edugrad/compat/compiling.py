@@ -18,6 +18,7 @@ def check_options(
     disable: bool = False,
     recompile_limit: int | None = None,
     isolate_recompiles: bool = False,
+    shapes_spec: object = None,
 ) -> None:
     if mode is not None and options is not None:
         raise RuntimeError("Either mode or options can be specified, but compile() was given both")

@@ -21,12 +21,16 @@ pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 ROOT = Path(__file__).parents[2]
 PREFIXES = {"edugrad": [""], "operators": ["", "Tensor."]}
-OFFERED = [
+LISTED = [
     prefix + name
-    for place, names in tomllib.loads(Path(__file__).with_name("api.toml").read_text()).items()
+    for file in ("api.toml", "api_wider.toml")
+    for place, names in tomllib.loads(Path(__file__).with_name(file).read_text()).items()
     for name in names.split()
     for prefix in PREFIXES.get(place, [f"{place}."])
 ]
+# These are torchvision's, so torch has nothing to compare them with.
+VISION = [path for path in LISTED if path.startswith("vision.")]
+OFFERED = [path for path in dict.fromkeys(LISTED) if path not in VISION]
 
 
 def find(library, path):
@@ -46,9 +50,12 @@ def written_in_python(path):
 
 
 def test_every_name_is_offered():
-    assert len(OFFERED) > 450
+    assert len(OFFERED) > 600
     for path in OFFERED:
         assert callable(find(edugrad, path)) == callable(find(torch, path)), path
+    importlib.import_module("edugrad.vision")
+    assert len(VISION) > 20
+    assert [path for path in VISION if not callable(find(edugrad, path))] == []
 
 
 @pytest.mark.parametrize("path", [path for path in OFFERED if written_in_python(path)])
