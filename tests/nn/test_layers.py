@@ -103,6 +103,7 @@ nn.InstanceNorm2d(3)(x) => expected 3D or 4D input (got 2D input)
 nn.InstanceNorm1d(3, affine=True)(x) => to match num_features (3), but got: 2
 nn.InstanceNorm1d(3)(x[..., None]) => Expected more than 1 spatial element
 nn.RMSNorm(2)(x) => Given normalized_shape=[2]
+nn.CircularPad2d(1)(x) => expected 3D or 4D input (got 2D input)
 nn.MaxPool1d(2)(v) => Expected 2D or 3D
 nn.AdaptiveMaxPool2d(2)(x) => Expected 3D or 4D tensor
 nn.ParameterDict()[0] => cannot be used as a key

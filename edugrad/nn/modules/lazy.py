@@ -96,7 +96,7 @@ class LazyLinear(LazyModuleMixin, Linear):
         _make_lazy(self, device, dtype, weight=True, bias=bias)
 
     def reset_parameters(self) -> None:
-        if self.in_features and not self.has_uninitialized_params():
+        if not self.has_uninitialized_params() and self.in_features:
             super().reset_parameters()
 
     def initialize_parameters(self, input: Tensor) -> None:
@@ -132,7 +132,7 @@ class _LazyConv(LazyModuleMixin, _ConvNd):
         _make_lazy(self, device, dtype, weight=True, bias=bias)
 
     def reset_parameters(self) -> None:
-        if self.in_channels and not self.has_uninitialized_params():
+        if not self.has_uninitialized_params() and self.in_channels:
             super().reset_parameters()
 
     def initialize_parameters(self, input: Tensor, *args: Any, **kwargs: Any) -> None:
@@ -207,7 +207,7 @@ class _LazyBatchNorm(LazyModuleMixin, _BatchNorm):
         _make_lazy(self, device, dtype, running_mean=track_running_stats, running_var=track_running_stats)
 
     def reset_parameters(self) -> None:
-        if self.num_features and not self.has_uninitialized_params():
+        if not self.has_uninitialized_params() and self.num_features:
             super().reset_parameters()
 
     def initialize_parameters(self, input: Tensor) -> None:

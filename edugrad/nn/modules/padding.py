@@ -12,15 +12,17 @@ from edugrad.nn.printing import settings
 
 
 class _Pad(Module):
-    rank: int  # how many dimensions get a border
-    mode: str
+    _spatial_dims: int  # how many dimensions get a border
+    _mode: str
 
     def __init__(self, padding: Sizes) -> None:
         super().__init__()
-        self.padding = tuple(padding) if isinstance(padding, Sequence) else (padding,) * (2 * self.rank)
+        self.padding = (
+            tuple(padding) if isinstance(padding, Sequence) else (padding,) * (2 * self._spatial_dims)
+        )
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.pad(input, self.padding, self.mode)
+        return F.pad(input, self.padding, self._mode)
 
     def extra_repr(self) -> str:
         return str(self.padding)
@@ -41,7 +43,7 @@ class _ConstantPad(_Pad):
 class ConstantPad1d(_ConstantPad):
     """Pads sequences with `value`, by (left, right)."""
 
-    rank = 1
+    _spatial_dims = 1
 
 
 class ZeroPad1d(ConstantPad1d):
@@ -57,7 +59,7 @@ class ZeroPad1d(ConstantPad1d):
 class ConstantPad2d(_ConstantPad):
     """Pads images with `value`, by (left, right, top, bottom)."""
 
-    rank = 2
+    _spatial_dims = 2
 
 
 class ZeroPad2d(ConstantPad2d):
@@ -73,34 +75,45 @@ class ZeroPad2d(ConstantPad2d):
 class ReflectionPad1d(_Pad):
     """Pads sequences with their mirror image, which does not repeat the edge."""
 
-    rank, mode = 1, "reflect"
+    _spatial_dims, _mode = 1, "reflect"
 
 
 class ReflectionPad2d(_Pad):
     """Pads images with their mirror image, which does not repeat the edge."""
 
-    rank, mode = 2, "reflect"
+    _spatial_dims, _mode = 2, "reflect"
 
 
 class ReplicationPad1d(_Pad):
     """Pads sequences by repeating the edge."""
 
-    rank, mode = 1, "replicate"
+    _spatial_dims, _mode = 1, "replicate"
 
 
 class ReplicationPad2d(_Pad):
     """Pads images by repeating the edge."""
 
-    rank, mode = 2, "replicate"
+    _spatial_dims, _mode = 2, "replicate"
 
 
-class CircularPad1d(_Pad):
+class _CircularPad(_Pad):
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        return F.pad(input, self.padding, "circular")
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        unbatched = self._spatial_dims + 1
+        if input.ndim not in (unbatched, unbatched + 1):
+            raise ValueError(f"expected {unbatched}D or {unbatched + 1}D input (got {input.ndim}D input)")
+
+
+class CircularPad1d(_CircularPad):
     """Pads sequences with what is at the opposite edge."""
 
-    rank, mode = 1, "circular"
+    _spatial_dims = 1
 
 
-class CircularPad2d(_Pad):
+class CircularPad2d(_CircularPad):
     """Pads images with what is at the opposite edge."""
 
-    rank, mode = 2, "circular"
+    _spatial_dims = 2

@@ -75,11 +75,11 @@ class ParameterDict(Module):
 
     def values(self) -> Iterable[Any]:
         """The values, in the order in which they were added."""
-        return (self[key] for key in self)
+        return (self[key] for key in self._keys)
 
     def items(self) -> Iterable[tuple[str, Any]]:
         """The (key, value) pairs, in the order in which they were added."""
-        return ((key, self[key]) for key in self)
+        return ((key, self[key]) for key in self._keys)
 
     def get(self, key: str, default: Any = None) -> Any:
         """The value under `key`, or `default` if there is none."""

@@ -62,10 +62,10 @@ class RNNCellBase(Module):
         return state if input.ndim == 2 else tuple(part.squeeze(0) for part in state)
 
     def _check_dims(self, name: str, value: Tensor) -> None:
-        require_tensor(self._get_name(), name, value)
+        require_tensor(type(self).__name__, name, value)
         if value.ndim not in (1, 2):
             raise ValueError(
-                f"{self._get_name()}: Expected {name} to be 1D or 2D, got {value.ndim}D instead. "
+                f"{type(self).__name__}: Expected {name} to be 1D or 2D, got {value.ndim}D instead. "
                 "A cell takes one step, (batch, features)"
             )
 
