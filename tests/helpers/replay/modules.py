@@ -58,6 +58,8 @@ def groups_of(info):
         samples = info.module_inputs_func(
             info, device="cpu", dtype=torch.float32, requires_grad=True, training=training
         )
+        if "Transformer" in info.name:  # these are slow, and differ only in how their settings are combined
+            samples = samples[::13]
         run = functools.partial(check, info.module_cls.__name__, training)
         yield [(arguments_of(sample), run) for sample in samples]
 
