@@ -71,13 +71,15 @@ class MultiheadAttention(Module):
         self._reset_parameters()
 
     def _reset_parameters(self) -> None:
-        for name, parameter in self.named_parameters():
-            if name.endswith("proj_weight"):
-                init.xavier_uniform_(parameter)
-            elif name.startswith("bias_"):
-                init.xavier_normal_(parameter)
-            elif name.endswith("bias"):
-                init.zeros_(parameter)
+        for weight in (self.in_proj_weight, self.q_proj_weight, self.k_proj_weight, self.v_proj_weight):
+            if weight is not None:
+                init.xavier_uniform_(weight)
+        if self.in_proj_bias is not None:
+            init.zeros_(self.in_proj_bias)
+            init.zeros_(self.out_proj.bias)
+        if self.bias_k is not None:
+            init.xavier_normal_(self.bias_k)
+            init.xavier_normal_(self.bias_v)
 
     def forward(
         self,

@@ -98,9 +98,11 @@ class RNNBase(Module):
         """
         if isinstance(input, PackedSequence):
             return self._forward_packed(input, hx)
-        require_tensor(self._get_name(), "input", input)
+        require_tensor(type(self).__name__, "input", input)
         if input.ndim not in (2, 3):
-            raise ValueError(f"{self._get_name()}: Expected input to be 2D or 3D, got {input.ndim}D instead")
+            raise ValueError(
+                f"{type(self).__name__}: Expected input to be 2D or 3D, got {input.ndim}D instead"
+            )
         batched, batch_dim = input.ndim == 3, 0 if self.batch_first else 1
         batch = input if batched else input.unsqueeze(batch_dim)
         hidden = self._first_state(hx, batch, batch.shape[batch_dim], batched)
@@ -108,7 +110,7 @@ class RNNBase(Module):
         sequence = batch.transpose(0, 1) if self.batch_first else batch
         if len(sequence) == 0:
             raise RuntimeError("Expected sequence length to be larger than 0 in RNN")
-        output, last = self._run(sequence, self.permute_hidden(hidden, None), None)
+        output, last = self._run(sequence, hidden if hx is None else self.permute_hidden(hidden, None), None)
         if not batched:
             output, last = output.squeeze(1), _each(last, lambda part: part.squeeze(1))
         elif self.batch_first:
@@ -184,7 +186,7 @@ class RNNBase(Module):
         if paired and not (isinstance(hx, tuple | list) and len(hx) == 2):
             raise TypeError(f"An LSTM's state is a pair of tensors (h, c), but got {type(hx).__name__}")
         for part in hx if paired else [hx]:
-            require_tensor(self._get_name(), "hx", part)
+            require_tensor(type(self).__name__, "hx", part)
             if part.ndim != (dims := 3 if batched else 2):
                 raise RuntimeError(
                     f"For {'' if batched else 'un'}batched {dims}-D input, {'hx and cx' if paired else 'hx'} "

@@ -51,7 +51,7 @@ class DistributedDataParallel(Module):
     ) -> None:
         super().__init__()
         refuse_unsupported("DistributedDataParallel", process_group=process_group, static_graph=static_graph)
-        trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
+        trained = [parameter for parameter in all_parameters(module) if parameter.requires_grad]
         if not trained:
             raise RuntimeError(
                 "DistributedDataParallel is not needed when a module doesn't have any parameter "
@@ -63,7 +63,7 @@ class DistributedDataParallel(Module):
         self.bucket_bytes_cap = int((25 if bucket_cap_mb is None else bucket_cap_mb) * 2**20)
         self.require_backward_grad_sync = self.require_forward_param_sync = True
         self.reducer: Reducer | None = None
-        copy_from_rank_0([*module.parameters(), *(module.buffers() if broadcast_buffers else ())])
+        copy_from_rank_0([*all_parameters(module), *(module.buffers() if broadcast_buffers else ())])
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         syncing = is_grad_enabled() and self.require_backward_grad_sync
@@ -74,7 +74,7 @@ class DistributedDataParallel(Module):
         self.require_forward_param_sync = syncing
         output = self._run_module(args, kwargs)
         if syncing:
-            buckets = make_buckets(list(self.module.parameters()), self.bucket_bytes_cap)
+            buckets = make_buckets(all_parameters(self.module), self.bucket_bytes_cap)
             self.reducer = Reducer(buckets, average_used if self.find_unused_parameters else average)
             if self.find_unused_parameters:
                 self.reducer.waiting &= leaves_behind(output)
@@ -132,6 +132,11 @@ class Reducer:
         self.waiting.discard(parameter)
         while self.buckets and self.waiting.isdisjoint(self.buckets[0]):
             self.reduce(self.buckets.pop(0))
+
+
+def all_parameters(module: Module) -> list[Tensor]:
+    """Not `module.parameters()`, which a subclass may have narrowed to those that one optimizer trains."""
+    return [parameter for _, parameter in module.named_parameters()]
 
 
 def make_buckets(parameters: list[Tensor], cap: int) -> list[Bucket]:

@@ -52,6 +52,19 @@ def test_a_parameter_that_one_rank_leaves_unused_is_named():
         dist.launch(work, 2)
 
 
+def test_a_parameter_that_an_override_of_parameters_hides_is_averaged_too():
+    def work():
+        class BiasOnly(nn.Linear):
+            def parameters(self):
+                return iter([self.bias])
+
+        layer = BiasOnly(1, 1)
+        DistributedDataParallel(layer)(edugrad.tensor([4.0 * dist.get_rank()])).backward()
+        return layer.weight.grad.item()
+
+    assert dist.launch(work, 2) == [2, 2]
+
+
 def test_buckets_go_last_first_and_never_out_of_turn():
     a, b, c, d = (edugrad.zeros(size, requires_grad=True) for size in (1, 2, 3, 4))
     buckets = make_buckets([a, b, edugrad.zeros(9), c, d], cap=16)
