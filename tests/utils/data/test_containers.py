@@ -117,7 +117,7 @@ def containers(leaf):
     }
 
 
-DTYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float32", "float64"]
+DTYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "uint16", "uint32", "float32", "float64"]
 SAMPLES = {
     **containers(np.arange(2)),
     **{f"{name} scalar": np.dtype(name).type(1) for name in DTYPES},
