@@ -8,7 +8,9 @@ dependencies:
   - cloudpickle>=3
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
+  - nbformat>=5.9
   - numpy>=2
+  - openpyxl>=3.1
   - pillow>=10
   - pooch>=1.8
   - psutil>=6

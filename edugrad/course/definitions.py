@@ -13,7 +13,7 @@ from edugrad._runtime.scopes import top_level
 _parsing = threading.RLock()
 
 
-def parse(source: str) -> ast.Module:
+def parse(source: str | bytes) -> ast.Module:
     """One thread at a time: Python 3.11.7, for one, can raise SystemError when two parse at once."""
     with _parsing:
         return ast.parse(source)
@@ -71,15 +71,19 @@ def functions_in(tree: ast.Module) -> Iterator[tuple[str, ast.FunctionDef]]:
 def same_code(one: str, other: str) -> bool:
     """Whether two texts differ only in comments, docstrings and spacing."""
     try:
-        return _without_docstrings(one) == _without_docstrings(other)
+        return without_docstrings(one) == without_docstrings(other)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
 
 
-def _without_docstrings(source: str) -> str:
+def without_docstrings(source: str | bytes) -> str:
+    """The syntax tree as text, so without comments and spacing either."""
     tree = parse(source)
     for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node) is not None:
+        if (
+            isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef)
+            and ast.get_docstring(node) is not None
+        ):
             del node.body[0]
     return ast.dump(tree)
 

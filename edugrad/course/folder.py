@@ -6,7 +6,9 @@ import hashlib
 import json
 import sys
 import uuid
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from edugrad._runtime.atomic_files import is_read_only, write_atomically
 from edugrad.course.fresh_copy import unanswered
@@ -35,24 +37,27 @@ def notebook_folder() -> Path:
     return Path(shell.starting_dir) if shell else Path.cwd()
 
 
-def init(folder: Path, solutions: bool | None = None) -> list[str]:
-    """Copy the course into `folder`, and say what happened. A hand-out stays one unless `solutions` says."""
-    source = material()
-    shipped, had_solutions, news = _read_manifest(folder / MANIFEST)
-    solutions = had_solutions if solutions is None else solutions
+def init(
+    folder: Path,
+    solutions: bool | None = None,
+    notebooks: Sequence[str] | None = None,
+    homework: Mapping[str, bytes] | None = None,
+) -> list[str]:
+    """Copy the course into `folder`, and say what happened.
+
+    `notebooks` names the chapters and guides that are wanted, and `homework` has further files by their
+    paths. The folder remembers `solutions` and `notebooks`, so a hand-out stays one.
+    """
+    shipped, choices, news = _read_manifest(folder / MANIFEST)
+    solutions = choices.get("solutions") is not False if solutions is None else solutions
+    notebooks = choices.get("notebooks") if notebooks is None else notebooks
     if not solutions and (folder / "solutions").exists():
         news.append(f"{folder / 'solutions'} was there already, and is left as it is. Do not hand it out.")
-    parts = [part for part in PARTS if solutions or part != "solutions"]
-    originals = [path for part in parts for path in visible_files(source / part)]
-    if not originals:
-        raise FileNotFoundError(f"this installation of edugrad has no notebooks in {source}")
+    files = _course_files([part for part in PARTS if solutions or part != "solutions"])
+    wanted = files if notebooks is None else _only(notebooks, files)
     added = refreshed = 0
-    for original in originals:
-        name = original.relative_to(source).as_posix()
-        content, copy = original.read_bytes(), folder / name
-        if name.startswith("notebooks/") and name.endswith(".ipynb"):
-            content = unanswered(content)
-        latest = _hash(content)
+    for name, content in {**wanted, **(homework or {})}.items():
+        copy, latest = folder / name, _hash(content)
         if not copy.exists():
             write_atomically(copy, content)
             added += 1
@@ -66,10 +71,34 @@ def init(folder: Path, solutions: bool | None = None) -> list[str]:
                     write_atomically(beside, content)
                 news.append(f"Kept your {name}. The course's version is beside it: {beside.name}")
         shipped[name] = latest
-    hand_out = {} if solutions else {"solutions": False}
+    hand_out: dict[str, object] = {} if solutions else {"solutions": False}
+    if wanted != files:  # a folder that has everything also gets the chapters of later releases
+        hand_out["notebooks"] = notebooks
     manifest = json.dumps({"format": MANIFEST_FORMAT, **hand_out, "files": shipped}, indent=1)
     write_atomically(folder / MANIFEST, manifest.encode())
     return [*news, f"The course is in {folder}: {added} files added, {refreshed} refreshed."]
+
+
+def _course_files(parts: Sequence[str]) -> dict[str, bytes]:
+    source, files = material(), {}
+    for path in (path for part in parts for path in visible_files(source / part)):
+        is_a_chapter = path.parent.name == "notebooks" and path.suffix == ".ipynb"
+        content = unanswered(path.read_bytes()) if is_a_chapter else path.read_bytes()
+        files[path.relative_to(source).as_posix()] = content
+    if not files:
+        raise FileNotFoundError(f"this installation of edugrad has no notebooks in {source}")
+    return files
+
+
+def _only(notebooks: Sequence[str], files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Those notebooks, and each program or package that one of them names."""
+    chosen = {name: files[name] for name in files if name.endswith(".ipynb") and Path(name).stem in notebooks}
+
+    def is_used(name: str) -> bool:
+        part, beside = name.split("/")[:2]
+        return any(beside.encode() in chosen[each] for each in chosen if each.startswith(part))
+
+    return chosen | {name: files[name] for name in files if not name.endswith(".ipynb") and is_used(name)}
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -95,18 +124,19 @@ def set_aside(path: Path) -> str:
     return f"{path.name} is damaged, or from a later edugrad. It was set aside as {aside.name}."
 
 
-def _read_manifest(path: Path) -> tuple[dict[str, str], bool, list[str]]:
+def _read_manifest(path: Path) -> tuple[dict[str, str], dict[str, Any], list[str]]:
     """With no manifest, every file that differs from the course's counts as the learner's work."""
     if not path.exists():
-        return {}, True, []
+        return {}, {}, []
     try:
         manifest = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
         manifest = None
     match manifest:
         case {"format": version, "files": dict(files)} if version == MANIFEST_FORMAT:
-            return files, manifest.get("solutions") is not False, []
-    return {}, True, [set_aside(path)]
+            if isinstance(manifest.get("notebooks", []), list):
+                return files, manifest, []
+    return {}, {}, [set_aside(path)]
 
 
 def _hash(content: bytes) -> str:

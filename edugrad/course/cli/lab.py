@@ -6,8 +6,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-FIRST_CHAPTER = "notebooks/00_start_here.ipynb"
-
 # A chapter, its exercises and their solutions have one file name. A tab's tooltip has the path.
 TAB_STYLE = """<style>
 .lm-DockPanel-tabBar .lm-TabBar-tabLabel::before { font-weight: 600; white-space: pre; }
@@ -30,10 +28,14 @@ def launch(where: Path, options: list[str]) -> None:
             _style_tabs(server.web_app.settings["lab_jinja2_env"])
             return server
 
+    notebooks = [
+        path for part in ("notebooks", "exercises") for path in sorted((where / part).glob("*.ipynb"))
+    ]
+    first = notebooks[0].relative_to(where).as_posix() if notebooks else ""  # a hand-out may lack chapter 00
     ours = [
         "--ServerApp.ip=127.0.0.1",
         f"--ServerApp.root_dir={where.resolve()}",
-        f"--LabApp.default_url=/lab/tree/{FIRST_CHAPTER}",
+        f"--LabApp.default_url=/lab/tree/{first}",
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container
         ours.append("--allow-root")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import importlib
 import pkgutil
+from collections.abc import Iterable
 
 from edugrad.course.exercises.kinds import Exercise
 
@@ -23,9 +24,13 @@ def everything() -> list[Exercise]:
     return [exercise for chapter in chapters() for exercise in of_chapter(chapter)]
 
 
-def find(name: str) -> Exercise:
-    known = {exercise.name: exercise for exercise in everything()}
+def find(name: str, homework: Iterable[Exercise] = ()) -> Exercise:
+    known = {exercise.name: exercise for exercise in (*everything(), *homework)}
     if name not in known:
-        guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
-        raise LookupError(f"There is no exercise called {name!r}.{guess}")
+        raise LookupError(unknown(name, known))
     return known[name]
+
+
+def unknown(name: str, known: Iterable[str]) -> str:
+    guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
+    return f"There is no exercise called {name!r}.{guess}"

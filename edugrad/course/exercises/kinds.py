@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
 
 from edugrad.course import definitions
 
@@ -39,13 +41,24 @@ def _package_text(module: str, names: str) -> str:
 
 @dataclass
 class Exercise:
-    """What every kind has: a name for `%%answer`, two hints, and the mistakes that it recognises."""
+    """What every kind has: a name for `%%answer`, up to two hints, and the mistakes that it recognises."""
 
     name: str
     _: KW_ONLY
-    hints: tuple[str, str]
-    mistakes: Mapping[str, Source]  # diagnosis -> a wrong answer that deserves it
+    hints: Sequence[str] = ()
+    mistakes: Mapping[str, Source] = field(
+        default_factory=dict
+    )  # diagnosis -> a wrong answer that deserves it
     seconds: float = 10  # the time limit
+    points: float = 1  # in a gradebook
+    text: str = ""  # a homework's task, in Markdown; the course's own are in their notebooks
+    # Set in the students' copy of a homework: what each text that it leaves out gave, by case.
+    recorded: Mapping[str, Mapping[str, Any]] | None = None
+
+    @property
+    def is_handed_out(self) -> bool:
+        """Whether this is the students' copy of a homework."""
+        return self.recorded is not None
 
     def blank(self) -> str:
         """The text that the learner starts from."""
@@ -84,14 +97,20 @@ class CodeExercise(Exercise):
     errors: Sequence[Case] = ()  # snippets that must raise; the type of the exception is compared
     setup: str = ""  # runs before each of them
     random_cases: Sequence[str] = ()  # snippets in which each <<expression>> stands for a drawn value
+    hidden_cases: Sequence[Case] = ()  # a homework's further cases, which run only when it is marked
+    hidden_errors: Sequence[Case] = ()
 
     def fixed_cases(self) -> dict[str, str]:
-        """The text of each of `cases` and `errors`, and what it is there to ask, if it says."""
-        return _with_lessons([*self.cases, *self.errors])
+        """The text of each case that is not drawn, and what it is there to ask, if it says."""
+        return _with_lessons([*self.cases, *self.errors, *self.hidden_cases, *self.hidden_errors])
+
+    def without_hidden_cases(self) -> Self:
+        """Random cases go too, since only the reference can say what they should give."""
+        return dataclasses.replace(self, hidden_cases=(), hidden_errors=(), random_cases=())
 
     def must_raise(self, case: str) -> bool:
-        """Whether this snippet is one of `errors`."""
-        return case in _with_lessons(self.errors)
+        """Whether this snippet is one of `errors` or `hidden_errors`."""
+        return case in _with_lessons([*self.errors, *self.hidden_errors])
 
     def reference(self) -> str:
         """The text of a right answer."""
@@ -121,7 +140,7 @@ class Build(CodeExercise):
 
 @dataclass
 class Fix(CodeExercise):
-    """Find the bug in a snippet. The cases run after it, and see its variables."""
+    """Mend or finish a snippet. The cases run after it, and see its variables."""
 
     starter: str
     solution: Source

@@ -12,7 +12,7 @@ from edugrad.course.grading.diagnosis.evidence import Evidence, Outcomes
 from edugrad.course.grading.diagnosis.exceptions import explain_exception
 from edugrad.course.grading.outcome import Outcome, observe
 from edugrad.course.grading.random_cases import draw_cases
-from edugrad.course.grading.running import load, run_case
+from edugrad.course.grading.running import load, outcome_of
 from edugrad.course.grading.verdict import Verdict
 
 
@@ -74,7 +74,7 @@ def _run_cases(
     outcomes = {}
     for case in cases:
         starting(case)
-        outcomes[case] = observe(partial(run_case, exercise, source, case))
+        outcomes[case] = outcome_of(exercise, source, case)
     return outcomes
 
 

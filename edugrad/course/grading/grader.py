@@ -18,7 +18,7 @@ def grade(exercise: Exercise, answer: str, stop: threading.Event | None = None) 
     if verdict.passed or not untouched or verdict.summary.startswith(BROKEN):
         return verdict
     if isinstance(exercise, Fix) and "Input" in verdict.details:
-        symptom = "Not answered yet. This is what the bug does:"
+        symptom = "Not answered yet. This is what the given code does:"
         return dataclasses.replace(verdict, summary=symptom, answered=False, diagnosis="")
     return Verdict("Not answered yet.", answered=False)
 

@@ -60,6 +60,8 @@ def check_predictions(exercise: Predict, answer: str) -> Verdict:
         if len(telling) > explained and all(n in got and agree(got[n], known[n]) for n in telling):
             name, diagnosis, explained = telling[0], its_diagnosis, len(telling)
     details = {"Input": exercise.ask[name], "You said": got[name].text, "Expected": expected[name].text}
+    if exercise.is_handed_out:  # it counts for marks
+        del details["Expected"]
     diagnosis = diagnosis or _reason(exercise, name, got[name], expected[name])
     return Verdict(f"Not yet. {summary}", details=details, diagnosis=diagnosis, folded="Expected")
 
@@ -77,7 +79,8 @@ def _reason(exercise: Predict, name: str, got: Outcome, expected: Outcome) -> st
     said, true = loosely(got.value), loosely(expected.value)
     if isinstance(said, str) and said.endswith("Error"):
         return f"To predict an exception, write its class with no quotes: `{said}`."
-    return f"{_how_far_off(said, true)} {exercise.reasons.get(name, exercise.hints[0])}".strip()
+    reason = exercise.reasons.get(name, next(iter(exercise.hints), ""))
+    return f"{_how_far_off(said, true)} {reason}".strip()
 
 
 def _how_far_off(said: Any, true: Any) -> str:

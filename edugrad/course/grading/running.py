@@ -15,7 +15,7 @@ from edugrad._runtime import install
 from edugrad.course import definitions
 from edugrad.course.exercises.kinds import Build, CodeExercise, tidy
 from edugrad.course.grading import log
-from edugrad.course.grading.outcome import ANSWER_FILE
+from edugrad.course.grading.outcome import ANSWER_FILE, Outcome, observe
 from edugrad.course.snippets import evaluate, namespace
 
 
@@ -45,6 +45,12 @@ def put_in_place(exercise: Build, source: str, filename: str | None = None) -> C
             exercise.module, definitions.with_bodies(own, "raise NotImplementedError({!r})".format)
         )
     return undo
+
+
+def outcome_of(exercise: CodeExercise, source: str, case: str) -> Outcome:
+    """Run a case on the text that was loaded last, unless a hand-out has a recording in that text's place."""
+    recorded = (exercise.recorded or {}).get(source, {})
+    return recorded.get(case) or observe(functools.partial(run_case, exercise, source, case))
 
 
 def run_case(exercise: CodeExercise, source: str, case: str, filename: str = ANSWER_FILE) -> Any:

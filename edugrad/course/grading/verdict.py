@@ -30,6 +30,11 @@ class Verdict:
         """Everything, for whoever marks the answer."""
         return self._text(self.details.get(self.folded, ""))
 
+    @property
+    def for_the_learner(self) -> str:
+        """Without the detail that would give the answer away."""
+        return self._text(ON_REQUEST)
+
     def _text(self, in_the_fold: str) -> str:
         shown = [_row(label, text) for label, text in self.details.items() if label != self.folded]
         last = [_row(self.folded, in_the_fold)] if self.folded in self.details else []
@@ -58,7 +63,7 @@ class Verdict:
         ]
         colour = display.GREEN if self.passed else display.ORANGE if self.answered else display.GREY
         markup = "".join(f"<div>{part}</div>" for part in parts if part)
-        return display.Panel(f"{self._text(ON_REQUEST)}\n{footer}".rstrip(), markup, colour)
+        return display.Panel(f"{self.for_the_learner}\n{footer}".rstrip(), markup, colour)
 
 
 def _row(label: str, text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import TypeVar
 from edugrad import threads
 from edugrad._runtime.install import install
 from edugrad.course import display, exercises, folder
-from edugrad.course.exercises.kinds import Build, Exercise
+from edugrad.course.exercises.kinds import Build, CodeExercise, Exercise
 from edugrad.course.grading.grader import grade
 from edugrad.course.grading.verdict import BROKEN, Verdict
+from edugrad.course.homework import checks_file
 from edugrad.course.learner import saved_answers, verdict_cache
 
 MOST_CHECKS_AT_ONCE = 4  # each may take 2 GiB
@@ -21,9 +23,13 @@ Kind = TypeVar("Kind", bound=Exercise)
 
 def submit(name: str, answer: str) -> tuple[Verdict, display.Panel]:
     """Grade an answer and save it."""
-    exercise = exercises.find(name)
+    exercise = checks_file.find(name)
     verdict = grade(exercise, answer)
-    footer = [] if verdict.passed else [f'For a hint, run `course.hint("{name}")`.']
+    footer = []
+    if exercise.hints and not verdict.passed:
+        footer.append(f'For a hint, run `course.hint("{name}")`.')
+    if verdict.passed and exercise.is_handed_out and isinstance(exercise, CodeExercise):
+        footer.append("These are the visible cases. Marking may add others.")
     if verdict.case:
         footer.append(f'To run this case here, for `%debug` or a breakpoint: `course.debug("{name}")`.')
     if "solutions" in (Path.cwd().name, folder.notebook_folder().name):
@@ -47,14 +53,19 @@ def hint(name: str, number: int = 1) -> None:
     """Show the first hint for an exercise, or with `number=2` the second."""
     if number not in (1, 2):
         raise ValueError(f"an exercise has hints 1 and 2, not {number!r}")
-    text = exercises.find(name).hints[number - 1]
-    more = f'For another, run `course.hint("{name}", 2)`.'
-    if number == 2:
-        has_solutions = (saved_answers.answers_folder().parent / "solutions").is_dir()
-        more = (
-            "The solution is in solutions/." if has_solutions else "You may skip it: nothing later needs it."
-        )
-    display.show(display.note(f"Hint {number}. {text}\n{more}"))
+    exercise = checks_file.find(name)
+    if number > len(exercise.hints):
+        display.show(display.note(f"This exercise has {'only one hint' if exercise.hints else 'no hints'}."))
+        return
+    if number < len(exercise.hints):
+        more = f'For another, run `course.hint("{name}", 2)`.'
+    elif exercise.is_handed_out:
+        more = "That is the last hint."
+    elif (saved_answers.answers_folder().parent / "solutions").is_dir():
+        more = "The solution is in solutions/."
+    else:
+        more = "You may skip it: nothing later needs it."
+    display.show(display.note(f"Hint {number}. {exercise.hints[number - 1]}\n{more}"))
 
 
 def use_mine() -> None:
@@ -73,8 +84,9 @@ def use_mine() -> None:
 
 def passing(kind: type[Kind]) -> tuple[list[tuple[Kind, str]], list[str]]:
     """The saved answers of one kind that still pass, and news of the others."""
-    saved, news = [], []
-    for exercise in exercises.everything():
+    homework, news = checks_file.in_this_folder()
+    saved = []
+    for exercise in itertools.chain(exercises.everything(), *homework.values()):
         if isinstance(exercise, kind):
             answer, damage = saved_answers.load(exercise.name)
             saved += [] if answer is None else [(exercise, answer)]

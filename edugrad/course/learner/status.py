@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edugrad.course import exercises
 from edugrad.course.exercises.kinds import Build, Exercise
+from edugrad.course.homework import checks_file
 from edugrad.course.learner import answers, course_map, saved_answers
 from edugrad.course.project import check_package, package
 from edugrad.course.project.stages import STAGES
@@ -81,14 +82,15 @@ def read_progress() -> Progress:
     saved, news = answers.passing(Exercise)
     solved = {exercise.name for exercise, _ in saved}
     found = Progress({}, {part: [] for part in PACKAGE_PARTS}, _read_stages(), news)
-    for chapter in exercises.chapters():
-        for exercise in exercises.of_chapter(chapter):
+    groups = {course_map.title(chapter): exercises.of_chapter(chapter) for chapter in exercises.chapters()}
+    for title, group in (groups | checks_file.in_this_folder()[0]).items():
+        for exercise in group:
             name = exercise.name
             state: State = (
                 "solved" if name in solved else "tried" if saved_answers.was_tried(name) else "open"
             )
-            found.chapters.setdefault(course_map.title(chapter), []).append(Item(name, state))
-            if isinstance(exercise, Build):
+            found.chapters.setdefault(title, []).append(Item(name, state))
+            if isinstance(exercise, Build) and not exercise.is_handed_out:
                 found.parts[_part_of(exercise.module)].append(Item(_pieces(exercise), state))
     return found
 

@@ -12,10 +12,11 @@ from IPython.core.error import UsageError
 
 import edugrad
 from edugrad._runtime import install
-from edugrad.course import cells, display, exercises
+from edugrad.course import cells, display
 from edugrad.course.exercises.kinds import Build, CodeExercise, tidy
 from edugrad.course.grading import running
 from edugrad.course.grading.verdict import Verdict
+from edugrad.course.homework import checks_file
 from edugrad.course.learner import answers
 from edugrad.course.notebook import answer_definitions, answer_names, error_lines
 from edugrad.modes import override
@@ -45,7 +46,7 @@ def answer(line: str, cell: str) -> None:
     except KeyboardInterrupt:
         raise UsageError("The check was interrupted. Run the cell again to have it graded.") from None
     display.show(panel)
-    exercise = exercises.find(name)
+    exercise = checks_file.find(name)
     if not isinstance(exercise, CodeExercise):
         return
     filename = shell.compile.cache(raw, shell.execution_count, raw_code=raw)
@@ -77,7 +78,7 @@ def warn_of_imports(result: object) -> None:
 def debug(name: str, code: str | None) -> Any:
     """`course.debug`."""
     __tracebackhide__ = True
-    exercise = exercises.find(name)
+    exercise = checks_file.find(name)
     if not isinstance(exercise, CodeExercise):
         raise UsageError(f"{name} asks for predictions, so it has no code of yours to run.")
     if name not in _attempts:

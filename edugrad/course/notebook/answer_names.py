@@ -19,6 +19,7 @@ from edugrad._runtime import scopes
 from edugrad.autograd.graph import OpNode
 from edugrad.course import cells, exercises
 from edugrad.course.exercises.kinds import Build, CodeExercise, Exercise, tidy
+from edugrad.course.homework import checks_file
 from edugrad.course.snippets import evaluate
 
 USUAL = ("torch", "np", "nn", "F")
@@ -49,7 +50,7 @@ def register(shell: InteractiveShell) -> None:
         cell, notebook = cells.parse(where.get("full_text") or ""), shell.Completer.namespace
         if cell.magic == "answer":
             with contextlib.suppress(LookupError):
-                shell.Completer.namespace = _work_on(exercises.find(" ".join(cell.arguments)))
+                shell.Completer.namespace = _work_on(checks_file.find(" ".join(cell.arguments)))
         try:
             return complete(**where)
         finally:

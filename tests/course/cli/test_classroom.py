@@ -1,6 +1,5 @@
 """An instructor hands the course out, and grades what comes back."""
 
-import csv
 import json
 import os
 import shutil
@@ -14,13 +13,12 @@ import pytest
 
 from edugrad.course import exercises, folder
 from edugrad.course.cli import main
-from tests.course.cli.test_grade import PREDICTED, notebook
+from tests.helpers.classes import PREDICTED, notebook, read_csv
 
 
 def marks(submissions, file):
     status = main(["grade", str(submissions), "--csv", str(file)])
-    with open(file, encoding="utf-8-sig", newline="") as opened:
-        rows = list(csv.DictReader(opened))
+    rows = read_csv(file)
     assert status == any(row["passed"] != "True" for row in rows)
     return rows
 
@@ -119,12 +117,14 @@ def test_an_interrupt_stops_the_checks_and_what_they_started(tmp_path):
     command = [sys.executable, "-m", "edugrad", "grade", tmp_path, "--csv", tmp_path / "marks.csv"]
     # A test that was started in the background would pass on an ignored SIGINT.
     with subprocess.Popen(
-        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as grading:
         while grading.poll() is None and not (tmp_path / "pids").read_text():
             time.sleep(0.05)
         started = [psutil.Process(int(pid)) for pid in (tmp_path / "pids").read_text().split()]
         grading.send_signal(signal.SIGINT)
+        said = grading.stderr.read().decode()
+    assert "marks.csv was not written: it is from an earlier run." in said
     assert grading.returncode == 130 and (tmp_path / "marks.csv").read_text() == "last week's"
     _, alive = psutil.wait_procs(started, timeout=5)
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []

@@ -2,17 +2,12 @@ import json
 
 import pytest
 
+from edugrad.course import folder
+from edugrad.course.classroom import assignment, notebooks
 from edugrad.course.cli import main
-from edugrad.course.grading import submissions
+from tests.helpers.classes import PREDICTED, notebook
 
 pytestmark = pytest.mark.usefixtures("samples")
-PREDICTED = "%%answer sample_predict\nstrides = (1, 3)\nflat = RuntimeError"
-
-
-def notebook(*sources):
-    kinds = ["markdown" if source.startswith("# Title") else "code" for source in sources]
-    cells = [{"cell_type": kind, "source": text.splitlines(True)} for kind, text in zip(kinds, sources)]
-    return json.dumps({"cells": cells}, indent=1, ensure_ascii=False)
 
 
 @pytest.fixture
@@ -47,7 +42,8 @@ def test_of_duplicates_the_last_counts(graded, tmp_path):
 
 
 def test_a_deleted_answer_cell_is_unanswered(graded, tmp_path, right, monkeypatch):
-    monkeypatch.setattr(submissions, "material", lambda: tmp_path)
+    monkeypatch.setattr(folder, "material", lambda: tmp_path)
+    monkeypatch.setattr(assignment, "_title_of", assignment._title_of.__wrapped__)
     (tmp_path / "exercises").mkdir()
     (tmp_path / "exercises/90_sample.ipynb").write_text(notebook("# Title\n\nText."))
     (tmp_path / "titled.ipynb").write_text(notebook("# Title\n\nMy name.", PREDICTED))
@@ -75,7 +71,7 @@ def test_a_deleted_answer_cell_is_unanswered(graded, tmp_path, right, monkeypatc
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_named_and_does_not_stop_the_rest(graded, tmp_path, monkeypatch, content, cause):
-    monkeypatch.setattr(submissions, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(notebooks, "MAX_MEGABYTES", 1)
     (tmp_path / "a.ipynb").write_bytes(content)
     (tmp_path / "b.ipynb").write_text(notebook("%%answer sample_bild\n"))
     bad, rest = graded(tmp_path)

@@ -12,7 +12,8 @@ import pytest
 
 from edugrad.course import folder
 from edugrad.course.cli.commands import main
-from edugrad.course.cli.lab import FIRST_CHAPTER
+
+FIRST_CHAPTER = "notebooks/00_start_here.ipynb"
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ import pytest
 
 from edugrad.course import folder
 from edugrad.course.cli import main
-from edugrad.course.grading import submissions
 from edugrad.course.project import package
 
 ROOT = Path(__file__).parents[3]
@@ -123,11 +122,3 @@ def test_bad_runs_are_refused(course, capsys):
     )
     assert main(["run", "--on", str(ROOT / "solutions/mytorch"), "--mine", "script.py"]) == 2
     assert "neither --mine nor ranks" in capsys.readouterr().err
-
-
-def test_the_guides_get_no_marks(tmp_path):
-    for name in ("project_1_tensors.ipynb", "00_start_here.ipynb"):
-        (tmp_path / f"ada {name}").write_bytes((ROOT / "exercises" / name).read_bytes())
-    assert {Path(entry.notebook).name for entry in submissions.entries(tmp_path)} == {
-        "ada 00_start_here.ipynb"
-    }

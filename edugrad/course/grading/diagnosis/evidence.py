@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from edugrad.course.exercises.kinds import CodeExercise
 from edugrad.course.grading.outcome import Outcome, observe
-from edugrad.course.grading.running import load, run_case
+from edugrad.course.grading.running import load, outcome_of
 
 Outcomes = dict[str, Outcome]  # by case
 
@@ -50,4 +50,4 @@ class Evidence:
 
     def run(self, source: str, case: str) -> Outcome:
         """One case, on the text that was loaded last."""
-        return observe(partial(run_case, self.exercise, source, case))
+        return outcome_of(self.exercise, source, case)

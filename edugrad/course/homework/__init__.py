@@ -1,0 +1,1 @@
+"""A lecturer's own exercises: reading their file, handing them out, and marking them."""
