@@ -37,10 +37,10 @@ class Gradebook:
     records: list[Record]
 
     def as_table(self) -> Table:
-        return [
-            ["student", *self.points, "total", "notes"],
-            *([r.submission.student, *r.scores.values(), r.total, " ".join(r.notes)] for r in self.records),
-        ]
+        table: list[list[str | float]] = [["student", *self.points, "total", "notes"]]
+        for each in self.records:
+            table.append([each.submission.student, *each.scores.values(), each.total, " ".join(each.notes)])
+        return table
 
 
 def make(marked: Sequence[Marked], assignment: Assignment) -> Gradebook:

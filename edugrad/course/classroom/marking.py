@@ -16,6 +16,7 @@ from edugrad.course import exercises
 from edugrad.course.classroom.assignment import STAGE_COLUMNS, Assignment
 from edugrad.course.classroom.packages import Package
 from edugrad.course.classroom.submissions import Entry, Submission
+from edugrad.course.grading import child
 from edugrad.course.grading.grader import grade
 from edugrad.course.grading.verdict import BROKEN, Verdict
 from edugrad.course.homework.hidden_cases import grade_homework
@@ -40,7 +41,7 @@ def mark(
     entries = [entry for submission in submissions for entry in submission.entries]
     tasks = dict.fromkeys((entry.exercise, entry.answer) for entry in entries if entry.answer is not None)
     stop = threading.Event()
-    with ThreadPoolExecutor(jobs) as pool:
+    with child.many_runs(), ThreadPoolExecutor(jobs) as pool:
         try:
             futures = {task: pool.submit(_verdict, assignment, *task, stop) for task in tasks}
             hidden = None if show_bar is None else not show_bar  # None: only on a terminal

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import faulthandler
 import gc
+import itertools
 import os
 import pickle
 import signal
@@ -14,20 +16,23 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 from edugrad._runtime.debugger import undebugged
-from edugrad.course.grading import log
+from edugrad.course.grading import forks, log
 
 TASK = "task.pickle"
 START_SECONDS = 60  # for imports and the reference; the task's own limit starts with the first case
 MAX_MEMORY = 2 * 2**30
 
 Places = Sequence[tuple[str, int | None, str | None]]  # files, line numbers and texts, outermost first
+Process = subprocess.Popen[bytes] | forks.Fork
+
+_idle_servers: dict[str, list[subprocess.Popen[bytes]]] | None = None  # by module, within `many_runs`
 
 
 def run(
@@ -41,16 +46,28 @@ def run(
         Path(folder, TASK).write_bytes(pickle.dumps((task, seconds)))
         news = Path(folder, log.FILE)
         news.touch()
-        with undebugged():
-            process = _start(module, folder)
-        try:
+        with _started(module, folder) as process:
             try:
-                reason = _watch(process, news, seconds, stop or threading.Event())
-            finally:
-                _end(process)
-            return log.read(news), reason
-        except (OSError, ValueError, TypeError, AttributeError):
-            return None, "removed or overwrote the files of its check."
+                try:
+                    reason = _watch(process, news, seconds, stop or threading.Event())
+                finally:
+                    _end(process)
+                return log.read(news), reason
+            except (OSError, ValueError, TypeError, AttributeError):
+                return None, "removed or overwrote the files of its check."
+
+
+@contextlib.contextmanager
+def many_runs() -> Iterator[None]:
+    """Within this block, the imports are done once for many runs, where the system allows."""
+    global _idle_servers
+    servers = _idle_servers = collections.defaultdict(list) if forks.ARE_SAFE else None
+    try:
+        yield
+    finally:
+        _idle_servers = None
+        for server in itertools.chain(*(servers or {}).values()):
+            server.communicate()  # it ends with its input
 
 
 def take_task() -> Any:
@@ -77,20 +94,39 @@ def note_running_lines(learners_line: Callable[[Places], str]) -> None:
     threading.Thread(target=note, daemon=True).start()
 
 
-def _start(module: str, folder: str) -> subprocess.Popen[bytes]:
+@contextlib.contextmanager
+def _started(module: str, folder: str) -> Iterator[Process]:
+    if _idle_servers is None:
+        yield _python([module], folder, subprocess.DEVNULL)
+        return
+    idle = _idle_servers[module]
+    try:
+        server = idle.pop()
+    except IndexError:
+        server = _python([forks.__name__, module], folder, subprocess.PIPE)
+    yield forks.Fork(server, folder)
+    if server.poll() is None:
+        idle.append(server)
+    else:
+        server.communicate()
+
+
+def _python(arguments: list[str], folder: str, streams: int) -> subprocess.Popen[bytes]:
     path = [str(Path(__file__).parents[3]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    return subprocess.Popen(
-        [sys.executable, "-m", module],
-        cwd=folder,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(path), "PYTHONHASHSEED": "0"},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # so that whatever it leaves running can be found
-    )
+    with undebugged():
+        return subprocess.Popen(
+            [sys.executable, "-m", *arguments],
+            bufsize=0,
+            cwd=folder,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(path), "PYTHONHASHSEED": "0"},
+            stdin=streams,
+            stdout=streams,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # so that whatever it leaves running can be found
+        )
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+def _end(process: Process) -> None:
     for member in _family(process):
         with contextlib.suppress(psutil.Error):
             member.kill()
@@ -100,7 +136,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def _watch(process: subprocess.Popen[bytes], news: Path, seconds: float, stop: threading.Event) -> str:
+def _watch(process: Process, news: Path, seconds: float, stop: threading.Event) -> str:
     """Wait until the process ends or has to be ended. The result says what its code did, if that is why."""
     deadline, started = time.monotonic() + START_SECONDS, False
     while time.monotonic() < deadline and not stop.is_set():
@@ -114,7 +150,7 @@ def _watch(process: subprocess.Popen[bytes], news: Path, seconds: float, stop: t
     return f"ran past the time limit of {seconds:g} s. Is there a loop that never ends?"
 
 
-def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+def _family(process: Process) -> list[psutil.Process]:
     """The process and those that it started, while it lives."""
     with contextlib.suppress(psutil.Error):
         if process.poll() is None:

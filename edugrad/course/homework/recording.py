@@ -27,14 +27,10 @@ def handed_out(exercise: Exercise) -> Exercise:
         if results:  # a mistake that only hidden cases catch would tell of them
             mistakes[diagnosis] = f"# mistake {len(recorded)}"
             recorded[mistakes[diagnosis]] = results
-    changes: dict[str, Any] = {"solution": SOLUTION} if isinstance(exercise, Fix) else {}
-    return dataclasses.replace(
-        exercise.without_hidden_cases(),
-        starter=exercise.blank(),
-        mistakes=mistakes,
-        recorded=recorded,
-        **changes,
-    )
+    changes: dict[str, Any] = {"starter": exercise.blank(), "mistakes": mistakes, "recorded": recorded}
+    if isinstance(exercise, Fix):
+        changes["solution"] = SOLUTION
+    return dataclasses.replace(exercise.without_hidden_cases(), **changes)
 
 
 def _record(exercise: Exercise) -> list[dict[str, Any]]:

@@ -42,6 +42,9 @@ def test_one_bad_submission_never_stops_the_rest(samples, tmp_path, right, capsy
         "flood": ("while True: print('x' * 999)", "floods"),
         "allocation": ("x = bytearray(10**15)", "more memory"),
         "tidy": ("import os; os.remove('log.jsonl')", "files of its check"),
+        "parricide": ("import os; os.kill(os.getppid(), 9); os.abort()", "crashed"),
+        "taint": ("import edugrad.layout; edugrad.layout.Geometry = None", "has to define"),
+        "untainted": (f"{right}  # again", "Passed"),
         "right": (right, "Passed"),
     }
     for name, (answer, _) in answers.items():
@@ -62,7 +65,7 @@ def test_one_bad_submission_never_stops_the_rest(samples, tmp_path, right, capsy
     assert list(rows) == [str(tmp_path / f"{name}.ipynb") for name in sorted(expected)]
     for name, words in expected.items():
         row = rows[str(tmp_path / f"{name}.ipynb")]
-        assert words in row["message"] and row["passed"] == str(name == "right"), row
+        assert words in row["message"] and row["passed"] == str(words == "Passed"), row
     printed = capsys.readouterr()
     assert "Grading: 100%" in printed.err and "Cannot read cut.ipynb" in printed.out
 
