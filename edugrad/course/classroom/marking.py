@@ -45,9 +45,8 @@ def mark(
         try:
             futures = {task: pool.submit(_verdict, assignment, *task, stop) for task in tasks}
             hidden = None if show_bar is None else not show_bar  # None: only on a terminal
-            for _ in tqdm(
-                as_completed(futures.values()), "Grading", len(tasks), unit="answer", disable=hidden
-            ):
+            done = as_completed(futures.values())
+            for _ in tqdm(done, "Grading", len(tasks), unit="answer", disable=hidden, mininterval=0):
                 pass
         finally:  # after an interrupt, end the checks that are running and start no more
             stop.set()

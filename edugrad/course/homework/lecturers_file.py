@@ -68,9 +68,11 @@ def _run(path: Path) -> tuple[ast.Module, dict[str, Any]]:
     content = path.read_bytes()
     try:
         tree = ast.parse(importlib.util.decode_source(content), str(path))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise FaultyFile(f"{path}, line {line}: this is not UTF-8. Save the file again as that.") from None
     except (SyntaxError, ValueError) as error:
-        line = getattr(error, "lineno", None) or content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise FaultyFile(f"{path}, line {line}: {describe(error)}. It has to be Python, in UTF-8.") from None
+        raise FaultyFile(f"{path}, line {getattr(error, 'lineno', None) or 1}: {describe(error)}") from None
     try:
         with contextlib.redirect_stdout(sys.stderr):  # what it prints must not spoil --json
             return tree, runpy.run_path(str(path))
