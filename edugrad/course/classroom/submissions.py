@@ -50,15 +50,17 @@ def read(student: Student, assignment: Assignment) -> Submission:
     for item in student.items:
         _Reader(submission, assignment).visit(item)
     if not submission.entries and not any(each.is_a_failure for each in submission.ungraded):
-        # With no row, this student would be lost. A whole course fails once, and not file by file.
-        is_a_course_alone = len(submission.ungraded) != 1 and all(
-            each.is_usual for each in submission.ungraded
-        )
-        if is_a_course_alone:
-            submission.ungraded.append(Ungraded(student.items[0].where, NO_ANSWERS, is_a_failure=True))
-        else:
-            submission.ungraded = [Ungraded(each.where, each.reason, True) for each in submission.ungraded]
+        _fail_something(submission.ungraded, student.items[0].where)
     return submission
+
+
+def _fail_something(ungraded: list[Ungraded], whole: str) -> None:
+    """With no row, a student would be lost. A copy of the course fails once, and not file by file."""
+    blamed = [at for at, each in enumerate(ungraded) if not each.is_usual or len(ungraded) == 1]
+    for at in blamed:
+        ungraded[at] = ungraded[at]._replace(is_a_failure=True, is_usual=False)
+    if not blamed:
+        ungraded.append(Ungraded(whole, NO_ANSWERS, is_a_failure=True))
 
 
 @dataclass

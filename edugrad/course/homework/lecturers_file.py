@@ -15,6 +15,7 @@ from typing import Any
 
 from edugrad.course import exercises
 from edugrad.course.exercises.kinds import Exercise, tidy
+from edugrad.course.grading import child
 from edugrad.course.homework import declarations, recording
 from edugrad.course.homework.declarations import Fault
 from edugrad.course.snippets import describe
@@ -36,7 +37,8 @@ class Homework:
 def load(paths: Sequence[Path]) -> list[Homework]:
     """Run each file, and try each of its solutions on every case."""
     taken = {exercise.name: "the course" for exercise in exercises.everything()}
-    return [_load(path, taken) for path in paths]
+    with child.many_runs():
+        return [_load(path, taken) for path in paths]
 
 
 def _load(path: Path, taken: dict[str, str]) -> Homework:

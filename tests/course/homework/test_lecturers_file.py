@@ -23,48 +23,53 @@ EXERCISES = [
 LAST = "    ),\n"
 
 
+FAULTS = [
+    ('"double(2)",', '"double(2),', 10, "SyntaxError"),
+    ('"double(2)",', '"double(\udce9)",', 10, "UTF-8"),
+    ("points=2", "points=two", 13, "NameError"),
+    ("points=2", "pionts=2", 4, "pionts"),
+    ("EXERCISES", "EXERCISE", 1, "never set"),
+    ("points=2", "points=-1", 13, "0 or more"),
+    ("points=2", "points='2'", 13, "a number"),
+    ("points=2", "hints='Add.'", 13, "a list of one or two"),
+    ('["double(3)"]', '"double(3)"', 12, "a list of snippets"),
+    ("double(3)", "double(2)", 12, "also among the visible"),
+    ('"double",', '"two words",', 4, "only letters"),
+    ('"double",', '"total",', 4, "another column"),
+    ('"double",', '"first_rule",', 4, "the course has"),
+    ('"def double(x): return 2 * x"', '("pass", "return 2 * x")', 7, "exactly once"),
+    ("return 2 * x", "return 2 *", 7, "SyntaxError"),
+    ("points=2", "mistakes={'Adds.': ('3 *', '2 +')}", 13, "exactly once"),
+    ("double(2)", "dobule(2)", 10, "NameError"),
+]
+FAULTS_THAT_START_PROCESSES = [
+    (LAST, f"{LAST}    'triple',\n", 3, "no `Predict`, `Build` or `Fix`"),
+    ("double(3)", "double(None)", 12, "TypeError"),
+    ("points=2", "errors=['double(4)']", 13, "has to raise"),
+    ("points=2", "setup='1 / 0'", 13, "the setup raises"),
+    ("points=2", "random_cases=['double(<<digit()>>)']", 13, "cannot be drawn"),
+    ("double(2)", "double(np.random.rand())", 10, "another result on each run"),
+    ("points=2", "mistakes={'Swaps.': ('2 * x', 'x * 2')}", 13, "passes every case"),
+    ("x): ...", "x): return x + x", 6, "the starter passes"),
+    ("points=2", "seconds=0.5, errors=['while True: pass']", 13, "time limit"),
+    (
+        "[\n    Fix(",
+        "[\n    Predict('p', code='1 / 0', ask={'a': '1'}),\n    Fix(",
+        4,
+        "ZeroDivisionError",
+    ),
+    (
+        "[\n    Fix(",
+        "[\n    Build('b', module='edugrad.layout', names='no', cases=['1']),\n    Fix(",
+        4,
+        "no",
+    ),
+]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "line", "words"),
-    [
-        ('"double(2)",', '"double(2),', 10, "SyntaxError"),
-        ('"double(2)",', '"double(\udce9)",', 10, "UTF-8"),
-        ("points=2", "points=two", 13, "NameError"),
-        ("points=2", "pionts=2", 4, "pionts"),
-        ("EXERCISES", "EXERCISE", 1, "never set"),
-        (LAST, f"{LAST}    'triple',\n", 3, "no `Predict`, `Build` or `Fix`"),
-        ("points=2", "points=-1", 13, "0 or more"),
-        ("points=2", "points='2'", 13, "a number"),
-        ("points=2", "hints='Add.'", 13, "a list of one or two"),
-        ('["double(3)"]', '"double(3)"', 12, "a list of snippets"),
-        ("double(3)", "double(2)", 12, "also among the visible"),
-        ('"double",', '"two words",', 4, "only letters"),
-        ('"double",', '"total",', 4, "another column"),
-        ('"double",', '"first_rule",', 4, "the course has"),
-        ('"def double(x): return 2 * x"', '("pass", "return 2 * x")', 7, "exactly once"),
-        ("return 2 * x", "return 2 *", 7, "SyntaxError"),
-        ("points=2", "mistakes={'Adds.': ('3 *', '2 +')}", 13, "exactly once"),
-        ("double(2)", "dobule(2)", 10, "NameError"),
-        ("double(3)", "double(None)", 12, "TypeError"),
-        ("points=2", "errors=['double(4)']", 13, "has to raise"),
-        ("points=2", "setup='1 / 0'", 13, "the setup raises"),
-        ("points=2", "random_cases=['double(<<digit()>>)']", 13, "cannot be drawn"),
-        ("double(2)", "double(np.random.rand())", 10, "another result on each run"),
-        ("points=2", "mistakes={'Swaps.': ('2 * x', 'x * 2')}", 13, "passes every case"),
-        ("x): ...", "x): return x + x", 6, "the starter passes"),
-        ("points=2", "seconds=0.5, errors=['while True: pass']", 13, "time limit"),
-        (
-            "[\n    Fix(",
-            "[\n    Predict('p', code='1 / 0', ask={'a': '1'}),\n    Fix(",
-            4,
-            "ZeroDivisionError",
-        ),
-        (
-            "[\n    Fix(",
-            "[\n    Build('b', module='edugrad.layout', names='no', cases=['1']),\n    Fix(",
-            4,
-            "no",
-        ),
-    ],
+    [*FAULTS, *(pytest.param(*each, marks=pytest.mark.slow) for each in FAULTS_THAT_START_PROCESSES)],
 )
 def test_a_fault_is_reported_with_its_line(tmp_path, old, new, line, words):
     path = tmp_path / "week1.py"
