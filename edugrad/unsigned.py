@@ -11,7 +11,7 @@ _BY_NUMPY: dict[Any, dtypes.dtype] = {each.numpy: each for each in dtypes.WIDE_U
 # The operators that PyTorch cannot run in these dtypes, by the names of their classes.
 NO_KERNEL = frozenset(
     """Add Sub Rsub Neg Abs Sign Relu PowTensor DivFloor DivTrunc FloorDivide Remainder Order Invert
-    Maximum Minimum Mm Bmm Mv Dot Addmm Flip Nonzero Gather Scatter ScatterAdd IndexSelect IndexPut
+    Maximum Minimum Mm Bmm Mv Dot Addmm Nonzero Gather Scatter ScatterAdd IndexPut
     MaskedFill Clamp ClampTensor Amax Amin MaxOfAll MinOfAll Argmax Argmin Topk""".split()  # noqa: SIM905
 )
 

@@ -21,7 +21,7 @@ t[1:], t[i[0]], t[b], torch.cat([t, t]), torch.stack([t, v]), t.where(b, t), t.r
 torch.ones(2, dtype=t.dtype), torch.iinfo(t.dtype), t.dtype.is_signed, torch.Tensor(a[0], a[1]).shape
 v + a, i * a, v**a, a / v, v @ a, v == a, v * a[1], a[1] * v
 """
-NO_KERNEL = """t+t t-1 -t ~t t//2 t%2 t<t t>1 t@t t.abs() t.max() t.min(0) t.argmax() t.topk(1) t.flip(0)
+NO_KERNEL = """t+t t-1 -t ~t t//2 t%2 t<t t>1 t@t t.abs() t.max() t.min(0) t.argmax() t.topk(1)
 t.clamp(1) t.add_(1) t.nonzero() t.masked_fill(b,1) t.gather(0,i[0]) t.maximum(t)"""
 
 

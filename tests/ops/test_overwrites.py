@@ -10,9 +10,10 @@ from tests.helpers.programs import same_error, same_printout, table
 from tests.helpers.replay import overwrites
 
 # PyTorch copies the batch to fold it, and so does not mind a later write: see docs/differences.md.
-KNOWN = {"matmul": "input 1 is refused", "nn.LSTM": "is accepted"}
+KNOWN = {"matmul": "input 1 is refused"}
 # It has no dense output to start from. `WRITTEN` takes it there and back.
 SUBJECTS = [name for name in overwrites.SUBJECTS if name != "to_sparse"]
+COSTLY = ("nn.Transformer", "nn.MultiheadAttention", "nn.GRU", "nn.RNN")
 
 # What PyTorch's samples do not reach: assignment, symbols, targets that are views, and converted indices.
 WRITTEN = """
@@ -25,7 +26,8 @@ v[b]; x[:, b]; x[b[:2], i[0, :1]]; v[j]; v[m]; v.index_select(0, j); v.index_add
 F.embedding(j, x.t()); F.nll_loss(x.t(), m); F.cross_entropy(x.t(), m); F.dropout(x * 1, inplace=True)
 F.pad(x, (1, 1), "replicate"); F.pad(x, (1, 1), "circular"); x.to_sparse().to_dense(); x.to_sparse() @ w.t()
 F.embedding(i[0], x.t(), scale_grad_by_freq=True); F.linear(x[None], w, v[:2]); F.max_pool2d(x[None], 2)
-(x * 1).fill_diagonal_(0); x[:, :2].slogdet(); nn.Dropout2d()(x[None, None])
+(x * 1).fill_diagonal_(0); x[:, :2].slogdet(); nn.Dropout2d()(x[None, None]); F.fold(x, (2, 3), (2, 1))
+nn.LSTM(3, 2)(x)[1][0]; nn.LSTM(3, 2, batch_first=True)(x[None].expand(2, 2, 3) * 1)[0]
 """
 
 
@@ -38,7 +40,7 @@ def check(name, limit):
     assert compared > 0
 
 
-@pytest.mark.parametrize("name", SUBJECTS)
+@pytest.mark.parametrize("name", [name for name in SUBJECTS if not name.startswith(COSTLY)])
 def test_the_richest_sample(name):
     check(name, limit=1)
 
@@ -46,7 +48,7 @@ def test_the_richest_sample(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_more_kinds_of_sample(name):
-    check(name, limit=12)
+    check(name, limit=1 if name.startswith("nn.Transformer") else 12)
 
 
 @pytest.mark.parametrize("expression", "; ".join(table(WRITTEN)).split("; "))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from edugrad._tensor import Tensor
+from edugrad.dispatch import call
 from edugrad.nn.functional.convolution import Sizes, pair
 from edugrad.nn.functional.layers import pad
 from edugrad.ops.arguments import require_tensor
 from edugrad.ops.creation import arange
+from edugrad.ops.gather import IndexAdd
 from edugrad.ops.windows import Window, output_shape, window_geometry
 from edugrad.shapes import Shape
 
@@ -58,7 +60,9 @@ def fold(
         )
     (top, left), leading = window.padding, (*batch, rows // len(positions))
     padded = input.new_zeros(*leading, height + 2 * top, width + 2 * left)
-    summed = padded.flatten(-2).index_add(-1, positions.flatten(), input.reshape(*leading, positions.numel()))
+    patches = input.reshape(*leading, positions.numel())
+    # The bare operator, since `index_add` would save the patches, and PyTorch's `fold` saves nothing.
+    summed = call(IndexAdd, padded.flatten(-2), patches, positions.flatten(), dim=len(leading))
     return pad(summed.view(padded.shape), (-left, -left, -top, -top))
 
 

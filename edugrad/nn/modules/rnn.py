@@ -9,6 +9,7 @@ from typing import Any
 
 from edugrad import dtypes
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.backend import DeviceLike
 from edugrad.nn import functional as F
 from edugrad.nn import init
@@ -147,6 +148,7 @@ class RNNBase(Module):
         self, sequence: Tensor, state: State, suffix: str, sizes: list[int] | None
     ) -> tuple[Tensor, State]:
         """One direction of one layer. The input's share needs no state, so one product serves every step."""
+        start = state
         weights, order = self._weights(suffix), -1 if suffix.endswith("reverse") else 1
         shares = F.linear(sequence, weights["weight_ih"], weights.get("bias_ih"))
         recurrent, bias, outputs = weights["weight_hh"].t(), weights.get("bias_hh"), []
@@ -165,7 +167,12 @@ class RNNBase(Module):
             else:  # the shorter sequences come last, and keep their state
                 moved = advance(from_input, tuple(part[:count] for part in state))
                 state = tuple(cat([new, old[count:]]) for new, old in zip(moved, state))
-        return (stack if sizes is None else cat)(outputs[::order]).contiguous(), state
+        output = (stack if sizes is None else cat)(outputs[::order]).contiguous()
+        if len(state) == 2 and sizes is None and not self.proj_size and output.dtype is dtypes.float32:
+            # PyTorch has one kernel for such an LSTM, which saves all these, or contiguous copies of them.
+            held = {"input": sequence, "hx": start[0], "cx": start[1], "output": output.detach(), **weights}
+            keep(state[1], **{name: each for name, each in held.items() if each.is_contiguous()})
+        return output, state
 
     def _step(self, from_input: Tensor, from_state: Tensor, state: State) -> State:
         raise NotImplementedError("RNNBase has no step of its own: use RNN, LSTM or GRU")

@@ -152,14 +152,15 @@ def call_layer(name, training, library, given, with_weights):
     if getattr(layer, "inplace", False):
         args = [args[0].clone(), *args[1:]]
     result = layer.requires_grad_(with_weights)(*args, **kwargs)
-    return result, dict(layer.named_parameters()) | dict(layer.named_buffers())
+    state = [*layer.named_parameters(), *layer.named_buffers()]
+    return result, dict(state[:4] + evenly_spaced(state[4:], 3))  # each costs a backward pass
 
 
 def layer_cases(info, limit):
     name = info.module_cls.__name__
     for training, group in zip((True, False), modules.groups_of(info)):
         samples = [(*given[:2], (), *given[2:]) for given, _ in group]
-        for given in one_of_each_kind(samples, limit):
+        for given in one_of_each_kind(samples, max(1, limit // 6)):  # a layer's functions have their own
             yield f"{name}.train({training})", functools.partial(call_layer, name, training), given
 
 
