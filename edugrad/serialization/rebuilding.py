@@ -44,6 +44,9 @@ class Rebuilder:
         if not isinstance(node, dict):
             return node
         kind = next(key for key in [*node, ""] if key != "id")
+        # One call for each level, so that all that version 1 could nest still fits on the stack.
+        if node.keys() in ({"list"}, {"tuple"}):
+            return BASES[kind](map(self._value, node[kind]))
         if kind in BASES or kind == "object":
             return self._container_or_object(BASES.get(kind, object), node[kind], node)
         return self._remember(self._simple(kind, node[kind], node), node)

@@ -192,3 +192,9 @@ def test_a_pickle_is_never_run(tmp_path):
     with pytest.raises(RuntimeError, match="trap.pt: .*pickle"):
         edugrad.load(tmp_path / "trap.pt", weights_only=False)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_version_1_file_opens_however_deeply_it_could_nest():
+    structure = '{"list": [' * 400 + "7" + "]}" * 400
+    content = safetensors.numpy.save({}, {"edugrad.version": "1", "edugrad.structure": structure})
+    assert str(edugrad.load(io.BytesIO(content))) == "[" * 400 + "7" + "]" * 400
