@@ -49,7 +49,8 @@ def _categoricals(p: Categorical, q: Categorical) -> Tensor:
 
 @register_kl(Bernoulli, Bernoulli)
 def _bernoullis(p: Bernoulli, q: Bernoulli) -> Tensor:
-    cross_entropy = F.binary_cross_entropy_with_logits(*broadcast_all(q.logits, p.probs), reduction="none")
+    logits, targets = broadcast_all(q.logits, p.probs)
+    cross_entropy = F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     ruled_out = ((q.probs == 0) | (q.probs == 1)) & (p.probs != q.probs)
     return (cross_entropy - p.entropy()).masked_fill(ruled_out, math.inf)
 
