@@ -112,11 +112,8 @@ BUILT_BY_HAND = {
 DIFFERENT = {
     "^(RNN|LSTM|GRU)$": "flatten_parameters check_hidden_size "
     "get_expected_hidden_size get_expected_cell_size",
-    "Lazy": "forward",
     "LazyBatchNorm": "register_buffer",
     "MultiheadAttention": "register_parameter",
-    "CircularPad": "_check_input_dim",
-    "ParameterDict": "__iter__",
 }
 
 

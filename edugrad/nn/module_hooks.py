@@ -71,11 +71,12 @@ def missing_forward(module: Module, *args: Any, **kwargs: Any) -> Any:
 def call_with_hooks(module: Module, args: Args, kwargs: dict[str, Any]) -> Any:
     """What calling a module does once it has any hook."""
     backward_hooks = BackwardHooks(module)
+    forward = module.forward  # read now, since a pre-hook may change the module's class
     output, called = None, set()
     try:
         args, kwargs = run_forward_pre_hooks(module, args, kwargs)
         args = backward_hooks.watch_inputs(args)
-        output = module.forward(*args, **kwargs)
+        output = forward(*args, **kwargs)
         for key, hook in list(module._forward_hooks.items()):
             called.add(key)
             output = run_forward_hook(module, key, hook, args, kwargs, output)
