@@ -17,6 +17,7 @@ from edugrad import (
     optim,
     profiler,
     random,
+    testing,
     utils,
 )
 from edugrad._tensor import Tensor
@@ -70,9 +71,12 @@ from edugrad.dtypes import (
     uint32,
     uint64,
 )
+from edugrad.extras import methods as _extra_methods
+from edugrad.extras.functions import *  # noqa: F403
 from edugrad.functional import *  # noqa: F403
 from edugrad.methods.legacy import TYPES as _TYPES
 from edugrad.methods.printing import set_printoptions
+from edugrad.nn.functional import conv1d, conv2d, cosine_similarity
 from edugrad.random import (
     Generator,
     default_generator,
@@ -94,6 +98,7 @@ FloatTensor, DoubleTensor = _TYPES[float], _TYPES[double]
 CharTensor, ShortTensor = _TYPES[int8], _TYPES[short]
 
 _allocator.keep_freed_memory()
+_extra_methods.attach()
 _paths.register()
 _released_cells.lend_names()
 _left_out.mark(_sys.modules[__name__])

@@ -42,6 +42,7 @@ PAGES = {
     """,
     "costs": "edugrad.costs edugrad.backend.usage:Usage",
     "kernels": "edugrad.kernels edugrad.kernels.jit",
+    "testing": "edugrad.testing",
     "threads": "edugrad.threads",
     "profiler": "edugrad.profiler edugrad.profiler:Averages edugrad.profiler:Average edugrad.observers",
     "compiler": """
@@ -87,7 +88,7 @@ def offered(module: ModuleType) -> list[str]:
         name
         for name in listed or vars(module)
         if name[0] != "_" and is_ours(value := getattr(module, name))
-        if listed or hasattr(module, "__path__") or value.__module__ == module.__name__
+        if listed or getattr(module, "__path__", None) or value.__module__ == module.__name__
     ]
 
 

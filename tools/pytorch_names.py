@@ -13,10 +13,12 @@ torch torch.accelerator torch.autograd torch.autograd.functional torch.backends 
 torch.backends.cudnn torch.backends.mps torch.compiler torch.cuda torch.distributed torch.linalg
 torch.nn torch.nn.functional torch.nn.init torch.nn.modules torch.nn.parallel torch.nn.parameter
 torch.nn.utils torch.nn.utils.rnn torch.optim torch.optim.lr_scheduler torch.profiler torch.random torch.utils
-torch.utils.data torch.distributions
+torch.utils.data torch.distributions torch.testing
 """
 # Programs also import the names of these from the files that define them.
-PACKAGES = "torch.autograd torch.nn torch.nn.parallel torch.nn.utils torch.optim torch.utils.data"
+PACKAGES = """
+torch.autograd torch.distributions torch.nn torch.nn.parallel torch.nn.utils torch.optim torch.utils.data
+"""
 PRIVATE = "_C _dynamo _inductor _logging _utils"  # programs import these in spite of the underscore
 CLASSES = "torch.Tensor torch.Generator torch.dtype torch.nn.Module torch.optim.Optimizer"
 

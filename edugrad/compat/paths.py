@@ -11,11 +11,13 @@ from edugrad.compat.pytorch_names import HOMES
 _PYTORCH = {
     "accelerator": "compat.accelerator",
     "autograd.anomaly_mode": "autograd.anomaly",
+    "autograd.profiler": "compat.old_profiler",
     "backends": "compat.backends",
     "backends.cuda": "compat.backends.cuda",
     "backends.cudnn": "compat.backends.cudnn",
     "backends.mps": "compat.backends.mps",
     "distributed.distributed_c10d": "distributed",
+    "mps": "compat.absent_device",
     "nn.common_types": "compat.aliases",
     "nn.modules.dropout": "nn.modules.activation",
     "nn.modules.flatten": "nn.modules.linear",
@@ -34,6 +36,7 @@ _PYTORCH = {
     "utils.data._utils.collate": "utils.data.collate",
     "utils.data._utils.worker": "utils.data.worker",
     "version": "compat.version",
+    "xpu": "compat.absent_device",
 }
 # Saved notebooks, pickles and programs name these.
 _MOVED = {

@@ -325,6 +325,7 @@ generate_methods_for_privateuse1_backend get_cpp_backtrace hipify hooks jit mkld
 model_zoo module_tracker rename_privateuse1_backend serialization set_module show_pickle swap_tensors
 tensorboard throughput_benchmark torch viz weak
 """,
+    "testing": "FileCheck assert_allclose assert_close make_tensor",
     "utils.data": """
 BatchSampler ChainDataset ConcatDataset DFIterDataPipe DataChunk DataLoader Dataset DistributedSampler
 IterDataPipe IterableDataset MapDataPipe RandomSampler Sampler SequentialSampler StackDataset Subset

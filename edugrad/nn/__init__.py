@@ -20,6 +20,7 @@ from edugrad.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d
 from edugrad.nn.modules.container import ModuleDict, ModuleList, ParameterList, Sequential
 from edugrad.nn.modules.conv import Conv1d, Conv2d, ConvTranspose2d
 from edugrad.nn.modules.distance import CosineSimilarity, PairwiseDistance
+from edugrad.nn.modules.embedding_bag import EmbeddingBag
 from edugrad.nn.modules.fold import Fold, Unfold
 from edugrad.nn.modules.lazy import (
     LazyBatchNorm1d,

@@ -75,6 +75,21 @@ TABLE = {
     "5, (4,)": "randint",
     "a.detach().cpu().numpy()": "from_numpy",
     "i[:1], a[0], (3,)": "sparse_coo_tensor",
+    "b": """
+        trunc fix frac deg2rad rad2deg exp2 logit is_complex argwhere flipud fliplr rot90 diag_embed var_mean
+        std_mean nansum nanmean absolute negative ravel
+    """,
+    "b, 2": "clamp_min clamp_max tensor_split histogram",
+    "b, a": """
+        tensordot inner dist isin subtract multiply divide true_divide greater greater_equal less less_equal
+        not_equal cosine_similarity
+    """,
+    "a[None], b[None], p[None]": "baddbmm",
+    "p[2], a[0]": "searchsorted",
+    "a, p[2]": "bucketize",
+    "a, i": "take",
+    "a, 1, i[0], 2": "index_fill",
+    "2, 3": "tril_indices triu_indices",
 }  # fmt: skip
 CALLS = [(name, arguments) for arguments, names in TABLE.items() for name in names.split()]
 

@@ -83,6 +83,11 @@ class RNNBase(Module):
         suffixes = [suffix for layer in range(self.num_layers) for suffix in self._suffixes(layer)]
         return [list(self._weights(suffix).values()) for suffix in suffixes]
 
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        """Programs go through these to initialise the weights."""
+        return list(self._parameters)
+
     def reset_parameters(self) -> None:
         """Draw every parameter anew, evenly within `1 / sqrt(hidden_size)` of 0."""
         bound = self.hidden_size**-0.5
