@@ -325,7 +325,6 @@ generate_methods_for_privateuse1_backend get_cpp_backtrace hipify hooks jit mkld
 model_zoo module_tracker rename_privateuse1_backend serialization set_module show_pickle swap_tensors
 tensorboard throughput_benchmark torch viz weak
 """,
-    "testing": "FileCheck assert_allclose assert_close make_tensor",
     "utils.data": """
 BatchSampler ChainDataset ConcatDataset DFIterDataPipe DataChunk DataLoader Dataset DistributedSampler
 IterDataPipe IterableDataset MapDataPipe RandomSampler Sampler SequentialSampler StackDataset Subset
@@ -351,6 +350,7 @@ logistic_normal lowrank_multivariate_normal mixture_same_family multinomial mult
 negative_binomial normal one_hot_categorical pareto poisson register_kl relaxed_bernoulli relaxed_categorical
 studentT transform_to transformed_distribution transforms uniform utils von_mises weibull wishart
 """,
+    "testing": "FileCheck assert_allclose assert_close make_tensor",
     "Tensor": """
 H T abs abs_ absolute absolute_ acos acos_ acosh acosh_ add add_ addbmm addbmm_ addcdiv addcdiv_ addcmul
 addcmul_ addmm addmm_ addmv addmv_ addr addr_ adjoint all allclose amax amin aminmax angle any apply_ arccos
@@ -431,6 +431,58 @@ enable_grad enforce_grad_layout_policy inference_mode no_grad set_grad_enabled s
 """,
     ("autograd", "autograd.gradcheck"): "gradcheck gradgradcheck",
     ("autograd", "autograd.variable"): "Variable",
+    ("distributions", "distributions.bernoulli"): "Bernoulli",
+    ("distributions", "distributions.beta"): "Beta",
+    ("distributions", "distributions.binomial"): "Binomial",
+    ("distributions", "distributions.categorical"): "Categorical",
+    ("distributions", "distributions.cauchy"): "Cauchy",
+    ("distributions", "distributions.chi2"): "Chi2",
+    ("distributions", "distributions.constraint_registry"): "biject_to transform_to",
+    ("distributions", "distributions.continuous_bernoulli"): "ContinuousBernoulli",
+    ("distributions", "distributions.dirichlet"): "Dirichlet",
+    ("distributions", "distributions.distribution"): "Distribution",
+    ("distributions", "distributions.exp_family"): "ExponentialFamily",
+    ("distributions", "distributions.exponential"): "Exponential",
+    ("distributions", "distributions.fishersnedecor"): "FisherSnedecor",
+    ("distributions", "distributions.gamma"): "Gamma",
+    ("distributions", "distributions.generalized_pareto"): "GeneralizedPareto",
+    ("distributions", "distributions.geometric"): "Geometric",
+    ("distributions", "distributions.gumbel"): "Gumbel",
+    ("distributions", "distributions.half_cauchy"): "HalfCauchy",
+    ("distributions", "distributions.half_normal"): "HalfNormal",
+    ("distributions", "distributions.independent"): "Independent",
+    ("distributions", "distributions.inverse_gamma"): "InverseGamma",
+    ("distributions", "distributions.kl"): "kl_divergence register_kl",
+    ("distributions", "distributions.kumaraswamy"): "Kumaraswamy",
+    ("distributions", "distributions.laplace"): "Laplace",
+    ("distributions", "distributions.lkj_cholesky"): "LKJCholesky",
+    ("distributions", "distributions.log_normal"): "LogNormal",
+    ("distributions", "distributions.logistic_normal"): "LogisticNormal",
+    ("distributions", "distributions.lowrank_multivariate_normal"): "LowRankMultivariateNormal",
+    ("distributions", "distributions.mixture_same_family"): "MixtureSameFamily",
+    ("distributions", "distributions.multinomial"): "Multinomial",
+    ("distributions", "distributions.multivariate_normal"): "MultivariateNormal",
+    ("distributions", "distributions.negative_binomial"): "NegativeBinomial",
+    ("distributions", "distributions.normal"): "Normal",
+    ("distributions", "distributions.one_hot_categorical"): """
+OneHotCategorical OneHotCategoricalStraightThrough
+""",
+    ("distributions", "distributions.pareto"): "Pareto",
+    ("distributions", "distributions.poisson"): "Poisson",
+    ("distributions", "distributions.relaxed_bernoulli"): "RelaxedBernoulli",
+    ("distributions", "distributions.relaxed_categorical"): "RelaxedOneHotCategorical",
+    ("distributions", "distributions.studentT"): "StudentT",
+    ("distributions", "distributions.transformed_distribution"): "TransformedDistribution",
+    ("distributions", "distributions.transforms"): """
+AbsTransform AffineTransform CatTransform ComposeTransform CorrCholeskyTransform
+CumulativeDistributionTransform ExpTransform IndependentTransform LowerCholeskyTransform
+PositiveDefiniteTransform PowerTransform ReshapeTransform SigmoidTransform SoftmaxTransform SoftplusTransform
+StackTransform StickBreakingTransform TanhTransform Transform identity_transform
+""",
+    ("distributions", "distributions.uniform"): "Uniform",
+    ("distributions", "distributions.von_mises"): "VonMises",
+    ("distributions", "distributions.weibull"): "Weibull",
+    ("distributions", "distributions.wishart"): "Wishart",
     ("nn", "nn.modules.activation"): """
 CELU ELU GELU GLU Hardshrink Hardsigmoid Hardswish Hardtanh LeakyReLU LogSigmoid LogSoftmax Mish
 MultiheadAttention PReLU RReLU ReLU ReLU6 SELU SiLU Sigmoid Softmax Softmax2d Softmin Softplus Softshrink

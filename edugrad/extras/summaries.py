@@ -82,7 +82,7 @@ def _even_edges(values: Tensor, bins: int, ends: Sequence[float] | None) -> Tens
     low, high = ends or ((values.min().item(), values.max().item()) if values.numel() else (0, 1))
     if bins < 1 or not -math.inf < low <= high < math.inf:
         raise RuntimeError(
-            f"histogram: bins must be > 0 and the range finite and rising, but got {bins} over [{low}, {high}]"
+            f"histogram: bins must be > 0, over a finite range, but got {bins} over [{low}, {high}]"
         )
     margin = 0.5 if low == high else 0
     return linspace(low - margin, high + margin, bins + 1, dtype=values.dtype, device=values.device)

@@ -191,7 +191,9 @@ def test_values_warnings_and_errors_are_pytorchs(kind):
 
 def test_an_input_that_requires_grad_is_refused_where_pytorch_refuses_it():
     # PyTorch refuses it in argsort, whose result has no gradient, though not in argmax.
-    assert disagreements(alike, requires_grad=True).keys() == {("argsort", "a, stable=True")}
+    # Its histogram requires grad, and fails at backward. Ours has no history.
+    expected = {("argsort", "a, stable=True"), ("histogram", "b, 2")}
+    assert disagreements(alike, requires_grad=True).keys() == expected
 
 
 def test_on_a_device():
