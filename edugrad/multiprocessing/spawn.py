@@ -8,6 +8,7 @@ import io
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
 import sys
 import tempfile
@@ -198,7 +199,7 @@ def _load_and_call(program: Any, content: bytes, by_value: bool, number: int) ->
 
 
 def _run(call: Callable[[int], None], number: int, traceback_file: Path) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(traceback_file.parent,), daemon=True).start()
     try:
         call(number)
     except KeyboardInterrupt:  # the parent has had it too, and reports it
@@ -213,7 +214,9 @@ def _run(call: Callable[[int], None], number: int, traceback_file: Path) -> None
         sys.exit(1)
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(folder: Path) -> None:
+    """Even a parent that is killed leaves nothing behind."""
     parent: Any = multiprocessing.parent_process()
     parent.join()
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)

@@ -96,6 +96,7 @@ for how in ("raise", "die", "return", "alone", "sizes"):
 """
 
 
+@pytest.mark.slow
 def test_a_group_that_cannot_go_on_says_why():
     raised, died, returned, alone, sizes = output_of("-c", FAILING_RANKS).splitlines()
     assert raised == "raise division by zero"
@@ -129,3 +130,18 @@ def test_the_standard_librarys_names_are_there_and_shared_memory_is_not():
             getattr(owner, name)
     error = pickle.loads(pickle.dumps(mp.ProcessExitedException("text", 1, 2, -9, "SIGKILL")))
     assert (str(error), error.error_index, error.exit_code, error.signal_name) == ("text", 1, -9, "SIGKILL")
+
+
+KILLED_PARENT = """
+import os, signal, sys, tempfile, time
+from edugrad import multiprocessing as mp
+
+tempfile.tempdir = sys.argv[1]
+mp.start_processes(lambda _: (os.kill(os.getppid(), signal.SIGKILL), time.sleep(600)), start_method="fork")
+"""
+
+
+def test_a_parent_that_is_killed_leaves_no_process_and_no_file(tmp_path):
+    # The output ends only when the child, which holds the same pipe, has ended too.
+    run = subprocess.run([sys.executable, "-c", KILLED_PARENT, tmp_path], capture_output=True, timeout=200)
+    assert (run.returncode, list(tmp_path.iterdir())) == (-9, [])
