@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
-from edugrad.autograd.saved import SavedOutput, SavedTensor, freed_error
+from edugrad.autograd.saved import InputsAndMore, SavedOutput, SavedTensor, freed_error
 from edugrad.hooks import Hooks, RemovableHandle, add_hook
 from edugrad.modes import modes
 
@@ -84,13 +84,12 @@ class OpNode(Node):
     op: ClassVar[type[Op]]
     _output: SavedOutput | None = None
     _freed = False
-    _keeps_more = False
 
     def __init__(self, inputs: tuple[Any, ...], edges: tuple[Edge, ...], options: dict[str, Any]) -> None:
         super().__init__(edges)
         self.options = options
         self._input_count = len(inputs)
-        self._inputs: dict[Any, SavedTensor] = {}  # by position, or by name if from `keep`
+        self._inputs: dict[int, SavedTensor] = {}
         for position, needed in enumerate(self.op.needs):
             if edges[position][0] is not None:  # save only what a wanted gradient needs
                 for index in needed:
@@ -113,21 +112,27 @@ class OpNode(Node):
         """An in-place operator has copied its output to `target`, so hold that in its place."""
         if self._output is not None and self._output.value._array is output._array:
             self._output = SavedOutput(target)
-        for key, saved in self._inputs.items():
-            if isinstance(key, str) and saved.counter is output._counter:
-                self._inputs[key] = SavedTensor(target.detach())
+        for name, saved in self.kept.items():
+            if saved.counter is output._counter:
+                self.keep(name, SavedTensor(target.detach()))
 
     def keep(self, name: str, saved: SavedTensor) -> None:
         """Hold a tensor that PyTorch's rule needs and ours does not, so that the same writes are refused."""
-        self._inputs[name], self._keeps_more = saved, True
+        if not isinstance(self._inputs, InputsAndMore):
+            self._inputs = InputsAndMore(self._inputs)
+        self._inputs.kept[name] = saved
+
+    @property
+    def kept(self) -> dict[str, SavedTensor]:
+        """What `keep` was given, by name."""
+        return self._inputs.kept if isinstance(self._inputs, InputsAndMore) else {}
 
     @property
     def saved_inputs(self) -> list[Any]:
         """The operator's inputs, with None for those that were not saved."""
         inputs: list[Any] = [None] * self._input_count
         for index, saved in self._inputs.items():
-            if type(index) is int:
-                inputs[index] = saved.unpack()
+            inputs[index] = saved.unpack()
         return inputs
 
     @property
@@ -142,8 +147,8 @@ class OpNode(Node):
     def apply(self, *grads: Any) -> Grads:
         if self._freed:
             raise freed_error(self)
-        if self._keeps_more:
-            for saved in self._inputs.values():
+        if type(self._inputs) is InputsAndMore:
+            for saved in self._inputs.kept.values():
                 saved.unpack()
         outgoing = self.op.backward(self, *grads, **self.options)
         return outgoing if isinstance(outgoing, (tuple, list)) else (outgoing,)
@@ -154,9 +159,7 @@ class OpNode(Node):
 
     def saved_by_name(self) -> dict[str, SavedTensor]:
         """What is held of the inputs, under their names in `forward`, and then what `keep` was given."""
-        positions = sorted(key for key in self._inputs if isinstance(key, int))
-        named = {self.op.input_name(index): self._inputs[index] for index in positions}
-        return named | {key: saved for key, saved in self._inputs.items() if isinstance(key, str)}
+        return {self.op.input_name(index): self._inputs[index] for index in sorted(self._inputs)} | self.kept
 
     def saved_values(self) -> dict[str, Any]:
         values = {name: saved.value for name, saved in self.saved_by_name().items()}

@@ -58,6 +58,17 @@ class SavedOutput:
         return attached
 
 
+class InputsAndMore(dict[int, SavedTensor]):
+    """A node's saved inputs by position, with other tensors by name, which are released along with them."""
+
+    def __init__(self, inputs: dict[int, SavedTensor]) -> None:
+        super().__init__(inputs)
+        self.kept: dict[str, SavedTensor] = {}
+
+    def __bool__(self) -> bool:
+        return True  # there is something to release, even if no input is saved
+
+
 _NEVER_WRITTEN = VersionCounter()
 
 

@@ -157,11 +157,11 @@ def _from_needs(op: type[Op]) -> tuple[list[str], list[str]]:
     return inputs, ["result"] if op.needs_output else []
 
 
-def _input(node: OpNode, index: int | str, name: str) -> Any:
+def _input(node: OpNode, name: str, index: int | None = None) -> Any:
     """None if no wanted gradient needed it."""
     if node._freed:
         raise freed_error(node)
-    saved = node._inputs.get(name) or node._inputs.get(index)
+    saved = node.kept.get(name) or (None if index is None else node._inputs.get(index))
     value = None if saved is None else saved.unpack()
     if value is None or is_tensor(value):
         return value
@@ -173,8 +173,8 @@ def _input(node: OpNode, index: int | str, name: str) -> Any:
 def _other(node: Any, name: str, inputs: list[str]) -> Any:
     """None for a setting that our rule does without."""
     options = node.options
-    if name in node._inputs or (node._freed and name in (*_RESULTS, *_FACTORS)):
-        return _input(node, name, name)
+    if name in node.kept or (node._freed and name in (*_RESULTS, *_FACTORS)):
+        return _input(node, name)
     if name in _RESULTS:
         return node.saved_output
     if name in _FACTORS:
