@@ -4,6 +4,7 @@ Each is forked from a server that has imported edugrad and its grader, and done 
 own tests and solutions/ start the grader the real way, and the tests of `edugrad run` do so for scripts.
 """
 
+import collections
 import multiprocessing
 import os
 import pickle
@@ -14,15 +15,16 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from edugrad.course.grading import child, grader, grader_process
+from edugrad.course.grading import child, forks, grader
 
 SERVER = multiprocessing.get_context("forkserver")
-SERVER.set_forkserver_preload([__name__])
+SERVER.set_forkserver_preload([__name__, "edugrad.course.grading.code_checks"])
+GRADERS = collections.defaultdict(list) if forks.ARE_SAFE else None
 
 
 def grade(exercise, answer):
-    """`grader.grade`, with all its limits. Only the start of its process differs."""
-    with mock.patch.object(child, "_start", lambda _, folder: Fork(folder, grader_process.main)):
+    """`grader.grade`, as within one `child.many_runs()` that lasts for all the tests."""
+    with mock.patch.object(child, "_idle_servers", GRADERS):
         return grader.grade(exercise, answer)
 
 
@@ -53,22 +55,18 @@ def run_script(path, timeout):
 
 
 class Fork:
-    """A call in a process and a session of its own, with as much of `Popen` as the grader uses."""
+    """A call in a process and a session of its own."""
 
     def __init__(self, folder, function, *args, stdout=os.devnull, stderr=os.devnull):
         self.process = SERVER.Process(target=_enter, args=(folder, stdout, stderr, function, args))
         with mock.patch.dict(os.environ, PYTHONHASHSEED="0"):  # for the server, which the first fork starts
             self.process.start()
-        self.pid = self.process.pid
-
-    def poll(self):
-        return self.process.exitcode
 
     def wait(self, timeout=None):
         self.process.join(timeout)
-        if self.poll() is None:
+        if self.process.exitcode is None:
             raise subprocess.TimeoutExpired(self.process.name, timeout)
-        return self.poll()
+        return self.process.exitcode
 
 
 def _enter(folder, stdout, stderr, function, args):
