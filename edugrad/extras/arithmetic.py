@@ -42,7 +42,7 @@ def rad2deg(input: Tensor) -> Tensor:
 
 def exp2(input: Tensor) -> Tensor:
     """2 to the power of each element, as floats."""
-    return 2.0**input
+    return 2.0 ** (input.clone() if input.requires_grad else input)  # PyTorch saves only the result
 
 
 def logit(input: Tensor, eps: float | None = None) -> Tensor:

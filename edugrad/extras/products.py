@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.ops.op import Number
 from edugrad.shapes import wrap_dims
 
@@ -38,6 +39,9 @@ def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] = 2) -> 
     rest_a, rest_b = ([d for d in range(each.ndim) if d not in used] for each, used in ((a, of_a), (b, of_b)))
     rows, columns = [a.shape[d] for d in rest_a], [b.shape[d] for d in rest_b]
     shared = math.prod(a.shape[d] for d in of_a)
+    if math.prod(rows + columns) == 1:  # one number, for which PyTorch copies neither operand
+        products = a.permute(of_a + rest_a).squeeze() * b.permute(of_b + rest_b).squeeze()
+        return products.sum(dtype=products.dtype).reshape(rows + columns)
     left = a.permute(rest_a + of_a).reshape(math.prod(rows), shared)
     right = b.permute(of_b + rest_b).reshape(shared, math.prod(columns))
     return left.mm(right).reshape(rows + columns)
@@ -50,4 +54,4 @@ def inner(input: Tensor, other: Tensor) -> Tensor:
 
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     """The `p`-norm of the difference, as one number."""
-    return (input - other).norm(p)
+    return keep((input - other).norm(p), input=input, other=other)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.ops.op import Operand
 from edugrad.shapes import wrap_dim
 
@@ -58,7 +59,7 @@ def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -
 
 def take(input: Tensor, index: Tensor) -> Tensor:
     """The elements at these positions of the flattened tensor, in the shape of `index`."""
-    return input.reshape(-1)[index.reshape(-1)].reshape(index.shape)
+    return keep(input.reshape(-1)[index.reshape(-1)], self=input, index=index).reshape(index.shape)
 
 
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
@@ -66,6 +67,5 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor
     dim = wrap_dim(dim, input.ndim)
     chosen = input.new_zeros(input.size(dim) if input.ndim else 1).bool()
     chosen[index] = True
-    return input.masked_fill(
-        chosen.reshape([size if d == dim else 1 for d, size in enumerate(input.shape)]), value
-    )
+    mask = chosen.reshape([size if d == dim else 1 for d, size in enumerate(input.shape)])
+    return keep(input.masked_fill(mask, value), index=index)

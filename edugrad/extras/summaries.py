@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from edugrad import dtypes
 from edugrad._tensor import Tensor
+from edugrad.autograd.keeping import keep
 from edugrad.extras.searching import bucketize
 from edugrad.ops.arguments import numpy_keywords
 from edugrad.ops.creation import linspace
@@ -39,7 +40,7 @@ def nansum(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """A sum in which a nan counts as 0."""
-    return input.masked_fill(input.isnan(), 0).sum(dim, keepdim, dtype=dtype)
+    return keep(input.masked_fill(input.isnan(), 0).sum(dim, keepdim, dtype=dtype), self=input)
 
 
 @numpy_keywords
