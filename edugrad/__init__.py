@@ -34,6 +34,7 @@ from edugrad.backend import allocator as _allocator
 from edugrad.backend import device
 from edugrad.backend.default_device import get_default_device, set_default_device
 from edugrad.backend.formats import contiguous_format, preserve_format, sparse_coo, strided
+from edugrad.backend.out_of_memory import OutOfMemoryError
 
 # Import autograd before `_tensor`: it brings in the Tensor and every operator, in an order that works.
 from edugrad.compat import accelerator, backends, version

@@ -3,9 +3,21 @@
 from edugrad import backend
 from edugrad.backend.cuda import device_count
 from edugrad.backend.devices import chosen
+from edugrad.backend.memory_stats import (
+    empty_cache,
+    max_memory_allocated,
+    max_memory_reserved,
+    mem_get_info,
+    memory_allocated,
+    memory_reserved,
+    reset_peak_memory_stats,
+    set_capacity,
+)
+from edugrad.backend.out_of_memory import OutOfMemoryError
 from edugrad.backend.usage import Usage, report
 
 __all__ = [
+    "OutOfMemoryError",
     "current_device",
     "device_count",
     "empty_cache",
@@ -13,6 +25,13 @@ __all__ = [
     "is_available",
     "manual_seed",
     "manual_seed_all",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_reserved",
+    "reset_peak_memory_stats",
+    "set_capacity",
     "set_device",
     "synchronize",
 ]
@@ -55,15 +74,6 @@ def get_device_name(device: backend.DeviceLike | None = None) -> str:
     if index is None:
         raise ValueError(f"Expected a cuda device, but got: {device}")
     return backend.cuda.name(index)
-
-
-def empty_cache() -> None:
-    """Hand the GPU memory that no tensor uses back to the driver. With no GPU there is nothing to do."""
-    for index in range(device_count()):
-        with backend.selected(backend.device("cuda", index)):
-            pool = backend.cuda.cupy().get_default_memory_pool()
-            if pool.total_bytes():
-                pool.free_all_blocks()
 
 
 def manual_seed_all(seed: int) -> None:

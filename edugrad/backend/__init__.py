@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy import asarray, ndarray  # named directly, since `np.name` is a slow look-up
 
-from edugrad.backend import cuda, sim
+from edugrad.backend import cuda, cuda_memory, sim
 from edugrad.backend.coo import CooArray
 from edugrad.backend.devices import CPU, LEFT_OUT, DeviceLike, chosen, device
 from edugrad.dtypes import PYTHON_NUMBERS
@@ -35,6 +35,8 @@ def resolve(given: DeviceLike | None) -> device:
         raise NotImplementedError(f"PyTorch has the device '{where.type}', but edugrad leaves it out")
     index = chosen.gpu if where.type == "cuda" and where.index is None else where.index or 0
     (cuda if where.type == "cuda" else sim).require_device(index)
+    if where.type == "cuda":
+        cuda_memory.watch(gpu_is_selected)
     return device(where.type, index)
 
 

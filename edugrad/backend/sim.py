@@ -2,7 +2,7 @@
 
 Its arrays never mix with NumPy's or with another device's, never become NumPy arrays implicitly, and are
 made on the current device. It imitates no speed and no asynchrony: when a call returns, its work is done.
-It does tell `usage` what each call would have asked of a GPU.
+It does tell `usage` what each call would have asked of a GPU, and `sim_memory` what each array takes.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from edugrad.backend import cuda, usage
+from edugrad.backend import cuda, sim_memory, usage
 from edugrad.backend.devices import device
 from edugrad.modes import modes
 
@@ -94,6 +94,7 @@ class SimArray:
     __array_ufunc__ = None  # NumPy's operators step aside, and its functions refuse
 
     def __init__(self, memory: np.ndarray[Any, Any], where: device) -> None:
+        sim_memory.charge(memory, where)
         self._memory = memory
         self.device = where
 
@@ -196,6 +197,7 @@ def launch(name: str, function: Callable[..., Any], args: tuple[Any, ...], kwarg
     arrays: list[SimArray] = []
     args, kwargs = _unwrap(args, arrays), {key: _unwrap(value, arrays) for key, value in kwargs.items()}
     _refuse(name, arrays, kwargs)
+    sim_memory.refuse_beyond_capacity(name, args, kwargs, _current.where)
     if name in ("ndarray.__getitem__", "ndarray.__setitem__", "add.at"):
         args = (args[0], wrap_key(args[1], args[0].shape), *args[2:])
     elif name in ("take", "ndarray.take"):
