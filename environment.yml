@@ -8,6 +8,7 @@ dependencies:
   - cloudpickle>=3
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
+  - ml_dtypes>=0.5
   - nbformat>=5.9
   - numpy>=2
   - openpyxl>=3.1

@@ -53,9 +53,11 @@ from edugrad.compiler.tracer import TracerWarning, trace_graph
 from edugrad.debugging import debug_mode
 from edugrad.dispatch import is_tensor
 from edugrad.dtypes import (
+    bfloat16,
     can_cast,
     dtype,
     finfo,
+    float16,
     float32,
     float64,
     get_default_dtype,
@@ -96,6 +98,7 @@ __version__ = "0.1.0"
 bool, short, int, long, float, double = dtypes.bool_, int16, int32, int64, float32, float64
 BoolTensor, ByteTensor, IntTensor, LongTensor = _TYPES[bool], _TYPES[uint8], _TYPES[int], _TYPES[long]
 FloatTensor, DoubleTensor = _TYPES[float], _TYPES[double]
+half, HalfTensor, BFloat16Tensor = float16, _TYPES[float16], _TYPES[bfloat16]
 CharTensor, ShortTensor = _TYPES[int8], _TYPES[short]
 
 _allocator.keep_freed_memory()

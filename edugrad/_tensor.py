@@ -194,8 +194,8 @@ class Tensor:
         return self._array.size
 
     def is_floating_point(self) -> bool:
-        """Whether the dtype is float32 or float64."""
-        return self._array.dtype.kind == "f"
+        """Whether the dtype is float32, float64, float16 or bfloat16."""
+        return self._array.dtype.kind in dtypes.FLOAT_KINDS
 
     # The graph
 
@@ -667,3 +667,5 @@ class Tensor:
     long = shorthands.to_int64
     float = shorthands.to_float32
     double = shorthands.to_float64
+    half = shorthands.to_float16
+    bfloat16 = shorthands.to_bfloat16

@@ -62,11 +62,11 @@ def run_kernel(op: type[Op], arrays: list[Array], options: dict[str, Any]) -> Ar
     """Choose the kernel by layout, and the array module by device."""
     try:
         if _ON_CPU.issuperset(map(type, arrays)):
-            return backend.as_array(quiet().run(op.forward, *arrays, **options), op.memory_order)
+            return backend.compute(op.forward, arrays, options, op.memory_order)
         with backend.selected(backend.common_device(arrays)):
             if CooArray in map(type, arrays):
                 return quiet().run(op.sparse_forward, *arrays, **options)
-            return backend.as_array(quiet().run(op.forward, *arrays, **options), op.memory_order)
+            return backend.compute(op.forward, arrays, options, op.memory_order)
     except ValueError:
         if op.broadcasts:
             broadcast_shapes(*(getattr(array, "shape", ()) for array in arrays))  # says which sizes clash

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from functools import reduce
+from functools import cached_property, reduce
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,16 @@ class dtype:
         self.name = name
         self.kind = kind
         self.title = title  # what PyTorch's errors and legacy types call it: Long, LongTensor
-        self.numpy = np.dtype(name)
-        self.itemsize = self.numpy.itemsize
+        self.itemsize = 2 if name == "bfloat16" else self.numpy.itemsize
         self.is_floating_point = kind is Kind.FLOAT
-        self.is_signed = self.numpy.kind in "if"
+        self.is_signed = self.is_floating_point or name.startswith("int")
+
+    @cached_property
+    def numpy(self) -> np.dtype[Any]:
+        """NumPy's dtype of the same name."""
+        if self.name == "bfloat16":
+            import ml_dtypes  # noqa: F401  (it teaches NumPy the name, and is slow to import)
+        return np.dtype(self.name)
 
     def __repr__(self) -> str:
         return f"edugrad.{self.name}"
@@ -45,17 +52,24 @@ int64 = dtype("int64", Kind.INTEGER, "Long")
 float32 = dtype("float32", Kind.FLOAT, "Float")
 float64 = dtype("float64", Kind.FLOAT, "Double")
 
+# They store numbers in two bytes. `halves.py` has their arithmetic done in float32.
+float16 = dtype("float16", Kind.FLOAT, "Half")
+bfloat16 = dtype("bfloat16", Kind.FLOAT, "BFloat16")
+HALVES = (float16, bfloat16)
+FLOAT_KINDS = "fV"  # NumPy does not know that bfloat16 is a float, and gives it the kind "V"
+HALF_CODES = "eE"  # the `char` of NumPy's float16 and bfloat16
+
 # For holding data, such as token ids and 16-bit images, until it is cast.
 uint16 = dtype("uint16", Kind.INTEGER, "UInt16")
 uint32 = dtype("uint32", Kind.INTEGER, "UInt32")
 uint64 = dtype("uint64", Kind.INTEGER, "UInt64")
 WIDE_UNSIGNED = (uint16, uint32, uint64)
 
-ALL = (bool_, uint8, int8, int16, int32, int64, float32, float64, *WIDE_UNSIGNED)
+ALL = (bool_, uint8, int8, int16, int32, int64, float32, float64, *WIDE_UNSIGNED, *HALVES)
 PYTHON_NUMBERS = (bool, int, float)
 NUMBERS = (*PYTHON_NUMBERS, np.bool_, np.integer, np.floating)
 
-_BY_NUMPY = {each.numpy: each for each in ALL}
+_BY_NUMPY = {each.numpy: each for each in ALL if each is not bfloat16}  # which joins when first met
 _default = float32
 
 
@@ -76,6 +90,8 @@ def from_numpy(numpy_dtype: np.dtype[Any]) -> dtype:
     try:
         return _BY_NUMPY[numpy_dtype]
     except KeyError:
+        if numpy_dtype.name == "bfloat16":
+            return _BY_NUMPY.setdefault(numpy_dtype, bfloat16)
         if not numpy_dtype.isnative:
             raise ValueError(
                 "given numpy array has byte order different from the native byte order. "
@@ -111,6 +127,8 @@ def promote_types(a: dtype, b: dtype) -> dtype:
     """The higher kind wins outright. Within a kind, take the narrowest dtype that holds both."""
     if a.kind != b.kind:
         return a if a.kind > b.kind else b
+    if {a, b} == {float16, bfloat16}:  # one has more digits, and the other more range
+        return float32
     return from_numpy(np.promote_types(a.numpy, b.numpy))
 
 
@@ -134,7 +152,7 @@ def can_cast(from_: dtype, to: dtype) -> bool:
 def promote(operands: list[Any], to_float: bool = False) -> list[Any]:
     """Cast arrays and numbers to their result type, so that NumPy's own rules never decide."""
     found = {x.dtype for x in operands if type(x) not in PYTHON_NUMBERS}
-    if len(found) == 1 and found.pop().kind == "f" and not isinstance(operands[0], NUMBERS):
+    if len(found) == 1 and found.pop().char in "fd" and not isinstance(operands[0], NUMBERS):
         return operands
     common = result_type(*operands)
     if to_float and not common.is_floating_point:
@@ -160,8 +178,15 @@ def _refuse_mixing_unsigned(operands: list[Any]) -> None:
 
 def _cast(operand: Any, target: dtype) -> Any:
     if isinstance(operand, NUMBERS):
-        return np.asarray(operand).astype(target.numpy)[()]
-    return operand.astype(target.numpy, copy=False)
+        return converted(np.asarray(operand), target.numpy)[()]
+    return converted(operand, target.numpy)
+
+
+def converted(array: Any, numpy_dtype: Any) -> Any:
+    """The array in that dtype, copied if need be. As in PyTorch, the way to a half is through float32."""
+    if array.dtype != numpy_dtype and np.dtype(numpy_dtype).char in HALF_CODES:
+        array = array.astype(np.float32, copy=False)
+    return array.astype(numpy_dtype, copy=False)
 
 
 def storable(value: Any, target: dtype) -> Any:
@@ -172,13 +197,13 @@ def storable(value: Any, target: dtype) -> Any:
         limits = np.iinfo(target.numpy)
         fits = (limits.min or -limits.max) <= value <= limits.max  # small negatives wrap in uint8
     else:
-        fits = target is not float32 or not _FLOAT32_MAX < abs(float(value)) < float("inf")
+        fits = target not in _LARGEST or not _LARGEST[target] < abs(float(value)) < float("inf")
     if not fits:
         raise RuntimeError(f"value cannot be converted to type {target.name} without overflow: {value}")
     return quiet().run(_cast, value, target)
 
 
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_LARGEST = {float32: float(np.finfo(np.float32).max), float16: 65504.0, bfloat16: (2 - 2**-7) * 2.0**127}
 
 
 def require_floating(operator: str, found: dtype) -> None:
@@ -195,7 +220,8 @@ class finfo:
         chosen = _default if type is None else checked(type)
         if not chosen.is_floating_point:
             raise TypeError(f"finfo() requires a floating point input type, but got {chosen}. Use iinfo")
-        limits = np.finfo(chosen.numpy)
+        library = import_module("ml_dtypes") if chosen is bfloat16 else np
+        limits = library.finfo(chosen.numpy)
         self.resolution = 10.0**-limits.precision
         self.min, self.max, self.eps = float(limits.min), float(limits.max), float(limits.eps)
         self.smallest_normal = self.tiny = float(limits.tiny)

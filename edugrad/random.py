@@ -86,8 +86,8 @@ class Generator:
         return high << 32 | low
 
     def uniform(self, count: int, dtype: dtypes.dtype = dtypes.float64) -> Array:
-        """In [0, 1), with as many random bits as the dtype's fraction holds."""
-        if dtype is dtypes.float32:
+        """In [0, 1), with as many random bits as the dtype's fraction holds. Halves get float32's."""
+        if dtype is not dtypes.float64:
             return (self.words(count) & (2**24 - 1)).astype(np.float32) * 2.0**-24
         return (self.long_words(count) & (2**53 - 1)) * 2.0**-53
 
@@ -116,8 +116,10 @@ class Generator:
 
     def normal_in_blocks(self, count: int, dtype: dtypes.dtype) -> Array:
         """For 16 or more: each block of 16 uniforms is eight radii and eight angles."""
-        normals, whole = self.uniform(count, dtype), count // 16 * 16
-        normals[:whole] = _box_muller(normals[:whole])
+        whole = count // 16 * 16
+        uniforms = self.uniform(whole if dtype in dtypes.HALVES else count, dtype)
+        normals = np.empty(count, uniforms.dtype)
+        normals[:whole] = _box_muller(uniforms[:whole])
         if whole < count:
             normals[-16:] = _box_muller(self.uniform(16, dtype))
         return normals

@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
+from edugrad import halves
 from edugrad.autograd.saved import InputsAndMore, SavedOutput, SavedTensor, freed_error
 from edugrad.hooks import Hooks, RemovableHandle, add_hook
 from edugrad.modes import modes
@@ -150,7 +151,10 @@ class OpNode(Node):
         if type(self._inputs) is InputsAndMore:
             for saved in self._inputs.kept.values():
                 saved.unpack()
-        outgoing = self.op.backward(self, *grads, **self.options)
+        if self.output_specs[0][1].itemsize == 2:
+            outgoing = halves.run_rule(self, grads)
+        else:
+            outgoing = self.op.backward(self, *grads, **self.options)
         return outgoing if isinstance(outgoing, (tuple, list)) else (outgoing,)
 
     def release(self) -> None:

@@ -6,7 +6,7 @@ Kernels never name an array library. They ask `array_module(array)`, which by cu
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -16,8 +16,8 @@ from numpy import asarray, ndarray  # named directly, since `np.name` is a slow 
 from edugrad.backend import cuda, cuda_memory, sim
 from edugrad.backend.coo import CooArray
 from edugrad.backend.devices import CPU, LEFT_OUT, DeviceLike, chosen, device
-from edugrad.dtypes import PYTHON_NUMBERS
-from edugrad.errors import advice
+from edugrad.dtypes import FLOAT_KINDS, PYTHON_NUMBERS, converted
+from edugrad.errors import advice, quiet
 from edugrad.layout import Geometry
 
 Array = Any  # a NumPy, CuPy or simulated array
@@ -57,6 +57,17 @@ def module_for(where: device) -> Any:
 def array_module(array: Array) -> Any:
     """The library whose functions work on this array: NumPy, CuPy, or the simulator that stands in for it."""
     return np if type(array) is ndarray else module_for(device_of(array))
+
+
+def compute(kernel: Callable[..., Array], arrays: Any, options: dict[str, Any], order: str) -> Array:
+    """Run a kernel with NumPy's warnings off. Its inputs are a list, or `halves.Widened`, which rounds."""
+    if type(arrays) is list:
+        result = quiet().run(kernel, *arrays, **options)
+    else:
+        result = quiet().run(arrays.run, kernel, options)
+    if type(result) is ndarray:
+        return asarray(result, None, order)  # type: ignore[call-overload]
+    return as_array(result, order)
 
 
 def as_array(result: Array, order: str) -> Array:
@@ -122,14 +133,14 @@ def start_upload(array: Array, where: device) -> Array:
 
 
 def are_alike(arrays: list[Array]) -> bool:
-    """Whether these are CPU arrays of one floating-point dtype, and perhaps Python numbers after them."""
+    """Whether these are CPU arrays all of float32 or of float64, and perhaps Python numbers after them."""
     dtype = None
     for x in arrays:
         if type(x) is ndarray and (dtype is None or x.dtype is dtype):
             dtype = x.dtype
         elif dtype is None or type(x) not in PYTHON_NUMBERS:
             return False
-    return dtype is not None and dtype.kind == "f"
+    return dtype is not None and dtype.char in "fd"
 
 
 def common_device(arrays: list[Array]) -> device:
@@ -179,7 +190,7 @@ def cast(array: Array, numpy_dtype: Any) -> Array:
     if array.dtype == numpy_dtype:
         return array
     with selected(device_of(array)):
-        return array.astype(numpy_dtype)
+        return quiet().run(converted, array, numpy_dtype)
 
 
 def extremes(indices: Array) -> tuple[int, int]:
@@ -194,11 +205,12 @@ def extremes(indices: Array) -> tuple[int, int]:
 def add_at(target: Array, key: Any, values: Array) -> None:
     """`target[key] += values` with repeats. A GPU's threads can add safely only to 4 or 8 bytes at once."""
     xp = array_module(target)
-    if xp is np or target.itemsize >= 4:
+    is_float = target.dtype.kind in FLOAT_KINDS  # halves would stall, on any device
+    if target.itemsize >= 4 or (xp is np and not is_float):
         xp.add.at(target, key, values)
     else:
-        wide = target.astype(np.int32)
-        xp.add.at(wide, key, values.astype(np.int32))
+        wide = target.astype(np.float32 if is_float else np.int32)
+        xp.add.at(wide, key, values.astype(wide.dtype))
         target[...] = wide
 
 

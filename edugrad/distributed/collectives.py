@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edugrad import halves
 from edugrad._tensor import Tensor
 from edugrad.distributed.group import current
 from edugrad.distributed.world import World
@@ -31,7 +32,7 @@ def all_reduce(
 ) -> None:
     """Combine the ranks' tensors, element by element, and give every rank the result."""
     world, values = current(group, async_op), read(tensor)
-    with world.meeting(f"all_reduce({describe(values)}, {op.name})") as comm:
+    with world.meeting(f"all_reduce({describe(tensor)}, {op.name})") as comm:
         comm.Allreduce(world.mpi.IN_PLACE, values, mpi_operation(world, op, values))
     write(tensor, values / world.size if op is ReduceOp.AVG else values)
 
@@ -41,7 +42,7 @@ def broadcast(tensor: Tensor, src: int, group: None = None, async_op: bool = Fal
     """Give every rank the values that rank `src` has."""
     world, values = current(group, async_op), read(tensor)
     require_rank(world, src)
-    with world.meeting(f"broadcast({describe(values)}, src={src})") as comm:
+    with world.meeting(f"broadcast({describe(tensor)}, src={src})") as comm:
         comm.Bcast(values, src)
     if world.rank != src:
         write(tensor, values)
@@ -53,11 +54,11 @@ def all_gather(tensor_list: list[Tensor], tensor: Tensor, group: None = None, as
     wanted = [(values.size, tensor.dtype)] * world.size
     if [(each.numel(), each.dtype) for each in tensor_list] != wanted:
         raise RuntimeError(
-            f"all_gather: invalid tensor list, expected one {describe(values)} tensor "
+            f"all_gather: invalid tensor list, expected one {describe(tensor)} tensor "
             f"for each of {world.size} ranks"
         )
     rows = np.empty((world.size, values.size), values.dtype)
-    with world.meeting(f"all_gather({describe(values)})") as comm:
+    with world.meeting(f"all_gather({describe(tensor)})") as comm:
         comm.Allgather(values, rows)
     for each, row in zip(tensor_list, rows):
         write(each, row)
@@ -75,7 +76,7 @@ def send(tensor: Tensor, dst: int, group: None = None, tag: int = 0) -> None:
     """Wait until rank `dst` calls `recv`, and hand it the values."""
     world, values = current(group), read(tensor)
     require_rank(world, dst, another=True)
-    what = f"({describe(values)}, tag={tag})"
+    what = f"({describe(tensor)}, tag={tag})"
     with world.meeting(f"send{what}", dst, answer=f"recv{what}") as comm:
         comm.Send(values, dst)
 
@@ -84,7 +85,7 @@ def send(tensor: Tensor, dst: int, group: None = None, tag: int = 0) -> None:
 def recv(tensor: Tensor, src: int | None = None, group: None = None, tag: int = 0) -> int:
     """Fill `tensor` with what rank `src` sends, or any rank. Returns the sender."""
     world, values = current(group), read(tensor)
-    what = f"({describe(values)}, tag={tag})"
+    what = f"({describe(tensor)}, tag={tag})"
     if src is None:
         src = first_sender(world, f"send{what}")
     require_rank(world, src, another=True)
@@ -105,18 +106,18 @@ def first_sender(world: World, call: str) -> int:
 
 
 def read(tensor: Tensor) -> Values:
-    """A flat copy in main memory, which is what MPI can send."""
+    """A flat copy in main memory, which is what MPI can send. It has no halves, so they go as float32."""
     if not isinstance(tensor, Tensor):
         raise TypeError(f"Ranks exchange tensors, but got {type(tensor).__name__}. Wrap it in tensor().")
-    return tensor.numpy(force=True).flatten()
+    return (tensor.detach().float() if halves.is_half(tensor) else tensor).numpy(force=True).flatten()
 
 
 def write(tensor: Tensor, values: Values) -> None:
     tensor.data.copy_(from_numpy(values.reshape(tensor.shape)))
 
 
-def describe(values: Values) -> str:
-    return f"{values.size} x {values.dtype}"
+def describe(tensor: Tensor) -> str:
+    return f"{tensor.numel()} x {tensor.dtype.name}"
 
 
 def mpi_operation(world: World, op: ReduceOp, values: Values) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edugrad import backend
+from edugrad import backend, dtypes
 from edugrad.dispatch import wrap
 from edugrad.errors import advice
 from edugrad.layout import Geometry
@@ -44,6 +44,8 @@ def numpy(input: Tensor, *, force: bool = False) -> np.ndarray[Any, Any]:
         raise TypeError("can't convert Sparse layout tensor to numpy. Use Tensor.to_dense() first.")
     if input.device.type != "cpu":
         raise TypeError(f"can't convert {input.device} device type tensor to numpy. Use Tensor.cpu() first.")
+    if input.dtype is dtypes.bfloat16:
+        raise TypeError("Got unsupported ScalarType BFloat16, which NumPy lacks. Use Tensor.float() first.")
     if input.requires_grad and modes.grad_enabled:
         raise RuntimeError(
             "Can't call numpy() on Tensor that requires grad."

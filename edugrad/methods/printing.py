@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, halves
 
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
@@ -93,7 +93,7 @@ def format_values(array: backend.Array, indent: int) -> str:
             ends = [array[(*[slice(None)] * dim, end)] for end in (slice(edge), slice(size - edge, size))]
             with backend.selected(backend.device_of(array)):
                 array = xp.concatenate(ends, dim)
-    shown = backend.to_numpy(array)
+    (shown,) = halves.in_full([backend.to_numpy(array)])
     return _block(shown, cut, indent, NumberFormat(shown)) if shown.size or any(cut) else "[]"
 
 

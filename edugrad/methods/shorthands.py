@@ -249,3 +249,13 @@ def to_float32(input: Tensor, *, memory_format: formats.MemoryFormat = formats.p
 def to_float64(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
     """A copy as float64, or the tensor itself if it has that dtype."""
     return input.to(dtypes.float64, memory_format=memory_format)
+
+
+def to_float16(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    """A copy rounded to float16, or the tensor itself if it has that dtype."""
+    return input.to(dtypes.float16, memory_format=memory_format)
+
+
+def to_bfloat16(input: Tensor, *, memory_format: formats.MemoryFormat = formats.preserve_format) -> Tensor:
+    """A copy rounded to bfloat16, or the tensor itself if it has that dtype."""
+    return input.to(dtypes.bfloat16, memory_format=memory_format)

@@ -60,6 +60,7 @@ class Silu(Pointwise):
 
 
 class Embedding(Op):
+    only_moves = True
     differentiable_inputs = 1
 
     @staticmethod

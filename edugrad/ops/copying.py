@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 class Clone(Op):
+    only_moves = True
     memory_order = "K"
 
     @staticmethod
@@ -46,6 +47,7 @@ def clone_like(input: Tensor, model: Tensor) -> Tensor:
 
 
 class ToCopy(Op):
+    only_moves = True
     memory_order = "K"
 
     @staticmethod
@@ -84,6 +86,8 @@ def to(
 
 
 class Pin(Op):
+    only_moves = True
+
     @staticmethod
     def forward(a: Array, simulated: bool = False) -> Array:
         return (backend.sim if simulated else backend.cuda).pinned_copy(a)
@@ -172,6 +176,8 @@ def _ready_to_move(a: Array, dtype: dtypes.dtype, device: backend.device) -> Arr
 
 
 def _copy_in_order(a: Array, numpy_dtype: Any) -> Array:
+    if a.dtype != numpy_dtype and numpy_dtype.char in dtypes.HALF_CODES and a.dtype != dtypes.float32.numpy:
+        a = _copy_in_order(a, dtypes.float32.numpy)  # see `dtypes.converted`
     if 0 not in a.strides:
         return a.astype(numpy_dtype, order="K")
     # NumPy would make an expanded dimension the fastest. PyTorch leaves it in its place.

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 class Gather(Op):
+    only_moves = True
     needs: ClassVar[Sequence[Sequence[int]]] = Needs(a=["a"])  # as in PyTorch, though its shape would do
     differentiable_inputs = 1
 
@@ -125,6 +126,7 @@ def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
 
 
 class IndexSelect(Op):
+    only_moves = True
     differentiable_inputs = 1
 
     @staticmethod

@@ -10,7 +10,7 @@ from edugrad.backend import Array, array_module
 from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.ops.arguments import numpy_keywords, require_tensors
-from edugrad.ops.op import Op, Pointwise
+from edugrad.ops.op import Op, promoted
 from edugrad.shapes import Shape, wrap_dim
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Cat(Op):
-    promote = staticmethod(Pointwise.promote)
+    promote = staticmethod(promoted)
 
     @staticmethod
     def forward(*arrays: Array, dim: int, sizes: Shape) -> Array:
@@ -66,7 +66,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 
 class Stack(Op):
-    promote = staticmethod(Pointwise.promote)
+    promote = staticmethod(promoted)
 
     @staticmethod
     def forward(*arrays: Array, dim: int) -> Array:

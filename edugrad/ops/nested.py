@@ -39,7 +39,7 @@ def read_nested(data: Any, dtype: dtypes.dtype | None) -> np.ndarray[Any, Any]:
         for extreme in (array.min(), array.max()):
             dtypes.storable(extreme, dtype)
     with np.errstate(over="ignore"):
-        return array.astype(dtype.numpy, copy=False).reshape(shape)
+        return dtypes.converted(array, dtype.numpy).reshape(shape)
 
 
 def _has_floats(found: set[dtypes.dtype]) -> bool:

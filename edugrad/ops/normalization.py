@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from edugrad import halves
 from edugrad.autograd.graph import Grads, OpNode
 from edugrad.backend import Array, array_module
 from edugrad.modes import modes
@@ -19,6 +20,7 @@ class BatchMean(Op):
     """A statistic that `Normalize` accounts for by itself, so it is not recorded."""
 
     differentiable_inputs = 0
+    promote = staticmethod(halves.in_full)  # and it stays in float32
 
     @staticmethod
     def forward(x: Array, dims: Shape) -> Array:
@@ -27,6 +29,7 @@ class BatchMean(Op):
 
 class BatchVariance(Op):
     differentiable_inputs = 0
+    promote = staticmethod(halves.in_full)
 
     @staticmethod
     def forward(x: Array, mean: Array, dims: Shape) -> Array:

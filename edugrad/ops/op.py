@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, halves
 from edugrad.autograd.graph import Grads, OpNode
 from edugrad.backend import Array
 from edugrad.ops.saved_names import saved_attributes
@@ -63,6 +63,7 @@ class Op:
     broadcasts: ClassVar[bool] = False
     memory_order: ClassVar[Literal["C", "K"]] = "C"  # the result is contiguous, or keeps its inputs' order
     may_overlap: ClassVar[bool] = False  # may write to an expanded tensor
+    only_moves: ClassVar[bool] = False  # does no arithmetic, so its kernel can take halves as they are
     is_view: ClassVar[bool] = False
     tracks_base: ClassVar[bool] = True
 
@@ -75,9 +76,9 @@ class Op:
         cls.node_type = type(node_name, (OpNode,), {"op": cls, **saved_attributes(node_name, cls)})
         cls.name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", node_name.partition("Backward")[0]).lower()
 
-    @staticmethod
-    def promote(arrays: list[Array]) -> list[Array]:
-        return arrays
+    @classmethod
+    def promote(cls, arrays: list[Array]) -> list[Array]:
+        return arrays if cls.only_moves else halves.widened(cls, arrays)
 
     @classmethod
     def sparse_forward(cls, *arrays: Array, **options: Any) -> Array:
@@ -113,17 +114,18 @@ class Pointwise(Op):
     broadcasts = True
     memory_order = "K"
 
-    @staticmethod
-    def promote(arrays: list[Array]) -> list[Array]:
-        return promoted(arrays)
+    @classmethod
+    def promote(cls, arrays: list[Array]) -> list[Array]:
+        common = promoted(arrays)
+        return common if cls.only_moves else halves.widened(cls, common, arrays)
 
 
 class FloatPointwise(Pointwise):
     """Gives a float even for integers, as `1 / 2` and `exp(1)` do."""
 
-    @staticmethod
-    def promote(arrays: list[Array]) -> list[Array]:
-        return promoted(arrays, to_float=True)
+    @classmethod
+    def promote(cls, arrays: list[Array]) -> list[Array]:
+        return halves.widened(cls, promoted(arrays, to_float=True), arrays)
 
 
 class ViewOp(Op):
@@ -134,6 +136,8 @@ class ViewOp(Op):
 
 class Overwrite(Op):
     """Replaces some elements. It defines `forward_in_place`, and the out-of-place form works on a copy."""
+
+    only_moves = True
 
     @classmethod
     def forward(cls, target: Array, *others: Array, **options: Any) -> Array:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, halves
 from edugrad.backend import Array
 from edugrad.dispatch import call, is_tensor, wrap
 from edugrad.inplace import call_in_place
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 class Draw(Op):
     """Takes only the shape, dtype and layout of its first input."""
 
+    only_moves = True
     memory_order = "K"
     backward = staticmethod(zero_gradient)
 
@@ -34,11 +35,12 @@ class Draw(Op):
 class Uniform(Draw):
     @staticmethod
     def forward(a: Array, low: float, high: float, generator: Generator) -> Array:
-        low, high = a.dtype.type(low), a.dtype.type(high)
         fractions = generator.uniform(a.size, dtypes.dtype_of(a))
-        return _arranged_like(
-            a, fractions.astype(np.float64) * (high - low) + low
-        )  # rounded once, as PyTorch's is
+        low, high = fractions.dtype.type(low), fractions.dtype.type(high)
+        drawn = dtypes.converted(fractions.astype(np.float64) * (high - low) + low, a.dtype)
+        if halves.is_half(a):  # rounding may reach `high`, which is left out
+            drawn[drawn == a.dtype.type(high)] = low
+        return _arranged_like(a, drawn)
 
 
 def uniform_(
@@ -117,7 +119,7 @@ class BernoulliOfTensor(Draw):
     @staticmethod
     def forward(a: Array, p: Array, generator: Generator) -> Array:
         fractions = generator.uniform(a.size, dtypes.dtype_of(p))
-        return (_arranged_like(a, fractions, p.dtype) < p).astype(a.dtype)
+        return (_arranged_like(a, fractions, fractions.dtype) < p).astype(a.dtype)
 
 
 def bernoulli_(input: Tensor, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
@@ -177,7 +179,7 @@ def multinomial(
 
 def _arranged_like(a: Array, values: Array, numpy_dtype: Any = None) -> Array:
     order = sorted(range(a.ndim), key=lambda dim: -a.strides[dim])
-    values = values.astype(numpy_dtype or a.dtype, copy=False).reshape([a.shape[dim] for dim in order])
+    values = dtypes.converted(values, numpy_dtype or a.dtype).reshape([a.shape[dim] for dim in order])
     return backend.start_upload(values.transpose(np.argsort(order)), backend.device_of(a))
 
 

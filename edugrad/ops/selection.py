@@ -49,6 +49,7 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
 
 
 class MaskedFill(Op):
+    only_moves = True
     differentiable_inputs = 1
     broadcasts = may_overlap = True
 
@@ -72,6 +73,7 @@ class MaskedFill(Op):
 
 
 class MaskedFillTensor(Op):
+    only_moves = True
     node_name = "MaskedFillBackward1"
     differentiable_inputs = 2
     broadcasts = may_overlap = True
@@ -213,6 +215,8 @@ def _clamp(run: Any, input: Tensor, low: Operand | None, high: Operand | None) -
     if low is None and high is None:
         raise RuntimeError("clamp: At least one of 'min' or 'max' must not be None")
     if not (is_tensor(low) or is_tensor(high)):
+        if input.dtype in dtypes.HALVES:
+            low, high = (x if x is None else float(dtypes.storable(x, input.dtype)) for x in (low, high))
         return run(Clamp, input, low=low, high=high)
     common = dtypes.result_type(*(x for x in (input, low, high) if x is not None))
     if common.is_floating_point:

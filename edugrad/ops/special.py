@@ -103,6 +103,7 @@ def expm1_(input: Tensor) -> Tensor:
 
 
 class NanToNum(Pointwise):
+    only_moves = True
     needs = Needs(a=["a"])
 
     @staticmethod

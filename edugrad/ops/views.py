@@ -11,9 +11,10 @@ from edugrad import backend, dtypes, layout
 from edugrad.autograd.graph import Node
 from edugrad.backend import Array, array_module, selected
 from edugrad.dispatch import call, wrap
-from edugrad.errors import advice, refuse_unsupported
+from edugrad.errors import advice
 from edugrad.layout import Geometry
 from edugrad.ops.arguments import numpy_keywords
+from edugrad.ops.bits import view_as_dtype
 from edugrad.ops.op import ViewOp
 from edugrad.shapes import Dims, Shape, infer_shape, integers, wrap_dim, wrap_dims
 
@@ -41,10 +42,15 @@ class View(ViewOp):
         return grad.reshape(node.input_shape(0))
 
 
-def view(input: Tensor, *sizes: Any, size: Sequence[int] | None = None, dtype: None = None) -> Tensor:
-    """A new shape over the same storage, or an error if the strides do not allow it."""
+def view(
+    input: Tensor, *sizes: Any, size: Sequence[int] | None = None, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """A new shape over the same storage, or an error if the strides do not allow it.
+
+    Given a dtype, it reads the same bytes as that dtype: `x.view(int32)` shows the bits of float32.
+    """
     if dtype is not None or (sizes and isinstance(sizes[0], dtypes.dtype)):
-        refuse_unsupported("view", dtype=True)
+        return view_as_dtype(input, dtypes.checked(dtype or sizes[0]))
     return call(View, input, shape=infer_shape(integers(sizes if size is None else size), input.numel()))
 
 

@@ -148,7 +148,7 @@ def rebuild(described: Any, arrays: Arrays, map_location: Any) -> Any:
 
 
 def _tensor(array: np.ndarray[Any, Any], saved_on: str, map_location: Any) -> Tensor:
-    if array.dtype not in [each.numpy for each in dtypes.ALL]:
+    if not array.dtype.isnative or array.dtype.name not in [each.name for each in dtypes.ALL]:
         raise Refused(f"it holds a dtype that edugrad leaves out, {array.dtype}")
     tensor = from_numpy(np.require(array, requirements="W"))
     if callable(map_location):  # old code passes `lambda storage, location: storage`

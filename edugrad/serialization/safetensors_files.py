@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from edugrad import backend, dtypes
 from edugrad._tensor import Tensor
 from edugrad.serialization.errors import Refused
 
@@ -42,6 +43,10 @@ def _numpy_dtype(entry: Entry) -> np.dtype[Any]:
     return entry.dtype.numpy if isinstance(entry, Tensor) else entry.dtype
 
 
+def _dtype_name(entry: Entry) -> str | None:
+    return "BF16" if entry.dtype is dtypes.bfloat16 else _DTYPE_NAMES.get(_numpy_dtype(entry))
+
+
 def _size_in_bytes(entry: Entry) -> int:
     return math.prod(entry.shape) * _numpy_dtype(entry).itemsize
 
@@ -50,7 +55,7 @@ def _pieces(entry: Entry) -> Iterator[bytes]:
     """The elements in reading order, so that only one piece at a time is copied or fetched from a GPU."""
     size = _size_in_bytes(entry)
     if size <= _PIECE_BYTES or entry.ndim == 0:
-        yield (entry.numpy(force=True) if isinstance(entry, Tensor) else entry).tobytes()
+        yield (backend.to_numpy(entry._array) if isinstance(entry, Tensor) else entry).tobytes()
         return
     rows = _PIECE_BYTES * len(entry) // size
     for start in range(0, len(entry), rows or 1):
@@ -61,7 +66,7 @@ def _header(entries: Mapping[str, Entry], metadata: dict[str, str]) -> bytearray
     fields: dict[str, Any] = {"__metadata__": {CHECKSUM: "0" * 8, **metadata}}
     start = 0
     for name, entry in entries.items():
-        size, dtype = _size_in_bytes(entry), _DTYPE_NAMES.get(_numpy_dtype(entry))
+        size, dtype = _size_in_bytes(entry), _dtype_name(entry)
         shape = entry.shape if dtype else [size]
         fields[name] = {"dtype": dtype or "U8", "shape": shape, "data_offsets": [start, start + size]}
         start += size
@@ -105,8 +110,7 @@ def write(file: BinaryIO, entries: Mapping[str, Entry], metadata: dict[str, str]
 
 
 def _alignment(entry: Entry) -> int:
-    dtype = _numpy_dtype(entry)
-    return dtype.itemsize if has_name_for(dtype) else 1
+    return entry.dtype.itemsize if _dtype_name(entry) else 1
 
 
 def _reserve(stream: io.BytesIO, size: int) -> None:
@@ -126,17 +130,14 @@ def _write_all(file: BinaryIO, content: bytes) -> None:
 
 def read(content: bytes) -> tuple[dict[str, Array], dict[str, str]]:
     """The arrays and the metadata. If there is a checksum, it has been checked."""
-    from safetensors import SafetensorError
-    from safetensors.numpy import load as decode
+    from safetensors import SafetensorError, deserialize
 
     if content[8:9] != b"{":
         raise Refused(_what_else(content))
     try:
-        arrays = decode(content)
+        arrays = {name: _array(**fields) for name, fields in deserialize(content)}
     except (SafetensorError, ValueError) as error:
         raise Refused(f"it is cut short or damaged, at {len(content)} bytes ({error})") from None
-    except (KeyError, TypeError) as error:
-        raise Refused(f"it holds a dtype that edugrad leaves out, such as bfloat16 ({error})") from None
     metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
     if CHECKSUM in metadata:
         checksum = zlib.crc32(content[: _CHECKSUM_DIGITS.start] + b"0" * 8)
@@ -144,6 +145,14 @@ def read(content: bytes) -> tuple[dict[str, Array], dict[str, str]]:
         if f"{checksum:08x}" != metadata[CHECKSUM]:
             raise Refused("it is damaged: its checksum shows that it has changed since it was saved")
     return arrays, metadata
+
+
+def _array(dtype: str, shape: list[int], data: bytes) -> Array:
+    """The library's own reader for NumPy does not know bfloat16."""
+    known = {name: each for each, name in _DTYPE_NAMES.items()}
+    if dtype not in known and dtype != "BF16":
+        raise Refused(f"it holds a dtype that edugrad leaves out, {dtype}")
+    return np.frombuffer(data, known[dtype] if dtype in known else dtypes.bfloat16.numpy).reshape(shape)
 
 
 def _what_else(content: bytes) -> str:

@@ -315,8 +315,6 @@ _STAND_INS: dict[str, Any] = {
     },
 }
 _OTHER_DTYPES = {
-    "torch.HalfStorage": "float16",
-    "torch.BFloat16Storage": "bfloat16",
     "torch.ComplexFloatStorage": "complex64",
     "torch.ComplexDoubleStorage": "complex128",
 }

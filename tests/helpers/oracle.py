@@ -11,13 +11,18 @@ def seed(lib, number):
     (torch.default_generator if lib is torch else lib).manual_seed(number)
 
 
+def array_of(tensor):
+    """Neither library hands bfloat16 to NumPy, and float32 holds each of its values."""
+    return (tensor.float() if str(tensor.dtype).endswith("bfloat16") else tensor).numpy(force=True)
+
+
 def to_edugrad(value, device="cpu", shared=None):
     """The same value, and a tensor's strides too. With `shared={}`, repeats stay one tensor."""
     if isinstance(value, torch.Tensor) and shared is not None:
         return shared.setdefault(id(value), to_edugrad(value, device))
     if isinstance(value, torch.Tensor):
         storage = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
-        flat = edugrad.tensor(storage.numpy(), device=device)
+        flat = edugrad.tensor(array_of(storage), dtype=to_edugrad(value.dtype), device=device)
         copy = flat.as_strided(value.shape, value.stride(), value.storage_offset()).detach()
         return copy.requires_grad_(value.requires_grad)
     if isinstance(value, torch.dtype | torch.memory_format | torch.layout):
@@ -60,8 +65,8 @@ def assert_same(ours, theirs, rtol=1e-4, atol=1e-5, values=True):
     """Equal structure, shapes and dtypes, and close values."""
     if isinstance(theirs, torch.Tensor):
         assert isinstance(ours, edugrad.Tensor), f"expected a tensor, got {ours!r}"
-        got, expected = ours.numpy(force=True), theirs.numpy(force=True)
-        assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+        got, expected = array_of(ours), array_of(theirs)
+        assert (got.shape, ours.dtype) == (expected.shape, to_edugrad(theirs.dtype))
         if not values or got.tobytes() == expected.tobytes():  # most are, and NumPy's asserts are slow
             return
         if expected.dtype.kind == "f":

@@ -117,13 +117,14 @@ def _check_batch(input: Tensor, training: bool, **per_channel: Tensor | None) ->
 
 def _check_parameters(function: str, input: Tensor, shape: Shape, **parameters: Tensor | None) -> None:
     dtypes.require_floating(function, input.dtype)
+    allowed = (input.dtype, dtypes.float32) if input.dtype in dtypes.HALVES else (input.dtype,)
     for name, parameter in parameters.items():
         if parameter is not None and parameter.shape != shape:
             raise RuntimeError(
                 f"{name} should contain {math.prod(shape)} elements not {parameter.numel()}: its shape is "
                 f"{list(parameter.shape)} and the input's is {list(input.shape)}"
             )
-        if parameter is not None and parameter.dtype is not input.dtype:
+        if parameter is not None and parameter.dtype not in allowed:
             raise RuntimeError(
                 f"mixed dtype: expected scalar type {input.dtype.title} but found "
                 f"{parameter.dtype.title} for {name}"

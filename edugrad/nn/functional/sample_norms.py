@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from edugrad import dtypes
+from edugrad import dtypes, halves
 from edugrad._tensor import Tensor
 from edugrad.autograd.grad_mode import no_grad
 from edugrad.dispatch import call
@@ -79,6 +79,7 @@ def instance_norm(
     return output.view(input.shape)
 
 
+@halves.in_float32
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:

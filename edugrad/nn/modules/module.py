@@ -319,6 +319,8 @@ class Module:
     type = shorthands.to_type
     double = shorthands.to_float64
     float = shorthands.to_float32
+    half = shorthands.to_float16
+    bfloat16 = shorthands.to_bfloat16
 
 
 def no_attribute(module: Module, name: str) -> str:

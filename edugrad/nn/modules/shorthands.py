@@ -30,6 +30,16 @@ def to_float64(module: AnyModule) -> AnyModule:
     return _cast_floats(module, dtypes.float64)
 
 
+def to_float16(module: AnyModule) -> AnyModule:
+    """Round the float parameters and buffers to float16, in the module itself. Integers stay."""
+    return _cast_floats(module, dtypes.float16)
+
+
+def to_bfloat16(module: AnyModule) -> AnyModule:
+    """Round the float parameters and buffers to bfloat16, in the module itself. Integers stay."""
+    return _cast_floats(module, dtypes.bfloat16)
+
+
 def to_float32(module: AnyModule) -> AnyModule:
     """Convert the float parameters and buffers to float32, in the module itself. Integers stay."""
     return _cast_floats(module, dtypes.float32)

@@ -83,6 +83,7 @@ class PackedSequence(_Fields):
         )
 
     double = _converter(dtypes.float64)
+    half = _converter(dtypes.float16)
     float = _converter(dtypes.float32)
     long = _converter(dtypes.int64)
     int = _converter(dtypes.int32)
