@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 EXACT_NUMBER = frozenset({"Mul", "Div", "DivFloor", "DivTrunc", "FloorDivide", "Lerp"})
 # The numbers that are rounded likewise, though they reach the kernel as options.
 ROUNDED_OPTIONS = {"Rsub": "number", "Pow": "exponent", "PowOfNumber": "base"}
+# Factoring a matrix needs more digits than halves have.
+NO_KERNEL = frozenset(
+    """LinalgSvd LinalgEigh LinalgQr LinalgCholeskyEx LinalgSolveEx LinalgInvEx LinalgDet
+    LinalgSlogdet""".split()  # noqa: SIM905
+)
 # Their rules take one step for each gradient, or compare with a rounded number, so they run in halves.
 PLAIN_RULES = frozenset(
     """Mul Exp Log Relu Where Clamp Hardtanh NanToNum Mm Bmm Mv Dot Addmm
@@ -50,7 +55,13 @@ def widened(op: type[Any], arrays: list[Array], given: list[Array] | None = None
     """What the kernel gets, if its first input is half. `given` are the inputs before promotion."""
     if not is_half(arrays[0]):
         return arrays
-    wide = Widened(op, arrays, dtypes.from_numpy(arrays[0].dtype))
+    half = dtypes.from_numpy(arrays[0].dtype)
+    if op.__name__ in NO_KERNEL:
+        raise NotImplementedError(
+            f"\"{op.name}\" not implemented for '{half.title}': Low precision dtypes not supported. "
+            "Call float() first"
+        )
+    wide = Widened(op, arrays, half)
     if given and op.__name__ in EXACT_NUMBER and getattr(last := given[-1], "size", 1) == 1:
         wide[-1] = quiet().run(_as_float32, last)
     return wide

@@ -136,6 +136,8 @@ def read(content: bytes) -> tuple[dict[str, Array], dict[str, str]]:
         raise Refused(_what_else(content))
     try:
         arrays = {name: _array(**fields) for name, fields in deserialize(content)}
+    except Refused:
+        raise
     except (SafetensorError, ValueError) as error:
         raise Refused(f"it is cut short or damaged, at {len(content)} bytes ({error})") from None
     metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
@@ -150,9 +152,11 @@ def read(content: bytes) -> tuple[dict[str, Array], dict[str, str]]:
 def _array(dtype: str, shape: list[int], data: bytes) -> Array:
     """The library's own reader for NumPy does not know bfloat16."""
     known = {name: each for each, name in _DTYPE_NAMES.items()}
-    if dtype not in known and dtype != "BF16":
+    if dtype == "BF16":
+        known[dtype] = dtypes.bfloat16.numpy
+    if dtype not in known:
         raise Refused(f"it holds a dtype that edugrad leaves out, {dtype}")
-    return np.frombuffer(data, known[dtype] if dtype in known else dtypes.bfloat16.numpy).reshape(shape)
+    return np.frombuffer(data, known[dtype]).reshape(shape)
 
 
 def _what_else(content: bytes) -> str:

@@ -115,8 +115,8 @@ def test_a_missing_name_says_that_it_is_left_out(place):
 
 def test_a_left_out_name_is_still_free_for_the_user():
     x, layer = edugrad.ones(2), edugrad.nn.Identity()
-    x.name, layer.half = "mine", edugrad.nn.ReLU()
-    assert (x.name, type(layer.half)) == ("mine", edugrad.nn.ReLU)
+    x.name, layer.ipu = "mine", edugrad.nn.ReLU()
+    assert (x.name, type(layer.ipu)) == ("mine", edugrad.nn.ReLU)
     assert "name" in dir(x)
 
 
@@ -126,7 +126,6 @@ def test_a_left_out_name_is_still_free_for_the_user():
         lambda x: edugrad.mm(x, x, out_dtype=edugrad.float64),
         lambda x: edugrad.zeros(2, names=("a",)),
         lambda x: edugrad.autograd.gradcheck(edugrad.sin, x, check_forward_ad=True),
-        lambda x: x.view(dtype=edugrad.int32),
         lambda x: x.to_sparse(dense_dim=1),
     ],
 )

@@ -61,4 +61,4 @@ def test_a_wrong_value_a_crash_or_a_wrong_gradient_is_no_refusal(monkeypatch, pa
 
 def test_samples_are_spread_over_the_whole_list():
     assert replay.evenly_spaced(list(range(10)), 4) == [0, 2, 5, 7]
-    assert replay.left_out([torch.ones(1, dtype=torch.float16)]) == "float16"
+    assert replay.left_out([torch.ones(1, dtype=torch.complex64)]) == "complex64"

@@ -17,10 +17,11 @@ import pytest
 import torch
 
 import edugrad
+from edugrad.dtypes import HALVES
 from tests.helpers.oracle import assert_same, tensors_in
 
 SAMPLES = Path(__file__).parent / "samples"
-SAMPLED_DTYPES = [each for each in edugrad.dtypes.ALL if each not in edugrad.dtypes.WIDE_UNSIGNED]
+SAMPLED_DTYPES = [each for each in edugrad.dtypes.ALL if each not in edugrad.dtypes.WIDE_UNSIGNED + HALVES]
 LEGACY = {"_use_new_zipfile_serialization": False}
 both_formats = pytest.mark.parametrize("options", [{}, LEGACY], ids=["zip", "legacy"])
 
@@ -185,10 +186,8 @@ class Call:
         (Call(np.ndarray, (10**12,)), "would call"),
         (Call(np.bytes_, 10**12), "would call"),
         (Call(defaultdict, bytearray), "would call"),
-        (torch.ones(1).half(), "leaves out, float16"),
-        (torch.ones(1).bfloat16(), "leaves out, bfloat16"),
         (torch.ones(1).cfloat(), "leaves out, complex64"),
-        (torch.float16, "torch.float16"),
+        (torch.complex64, "torch.complex64"),
         (torch.device("xla"), "xla"),
         (torch.ones(1).to_sparse(), "sparse"),
         (torch.ones(1, device="meta"), "meta"),
