@@ -16,6 +16,7 @@ torch.spmm(x.to_sparse(), x.t()), torch.row_stack([v, v]), torch.swapdims(x, 0, 
 torch.isin(T([1, torch.nan, 3]), T([torch.nan, 3, 0])), torch.isin(2, i), torch.isin(i, 2, invert=True)
 torch.searchsorted(v, T([torch.nan, 2, -torch.inf])), torch.bucketize(2, v, right=True)
 tuple(torch.histogram(w, density=True, bins=3))[0].detach(), torch.histogram(s, 2).bin_edges
+x + i.to_sparse(), torch.autograd.grad((w + x.to_sparse()).square().sum(), w)
 torch.xpu.is_available(), torch.xpu.device_count(), torch.mps.device_count()
 nn.GRU(3, 2, bidirectional=True)._flat_weights_names
 nn.EmbeddingBag(6, 2), nn.EmbeddingBag(6, 2)(i).data, nn.EmbeddingBag(6, 2)(i[1], T([0, 0, 2])).data
@@ -39,6 +40,7 @@ w.resize_(6) => cannot resize variables that require grad
 w.apply_(abs) => Can't call apply_() on Variable that requires grad
 torch.tensordot(x, x, 1) => contracted dimensions need to match
 torch.bucketize(v, x) => boundaries tensor must be 1 dimension
+x + v.to_sparse() => expected 'self' and 'other' to have same size
 x.tensor_split(0) => number of sections must be larger than 0
 nn.EmbeddingBag(6, 2)(i[0], T([1])) => offsets[0] has to be 0
 """

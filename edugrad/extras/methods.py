@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from edugrad._tensor import Tensor
-from edugrad.extras import arithmetic, filling, products, searching, shaping, summaries
+from edugrad.extras import arithmetic, filling, products, searching, shaping, sparse_sums, summaries
 from edugrad.methods.overwriting import in_place
+from edugrad.ops.pointwise import Add
 
 WITH_IN_PLACE_FORM = (
     arithmetic.clamp_min,
@@ -55,6 +56,7 @@ SYNONYMS = {
 
 
 def attach() -> None:
+    Add.sparse_forward = staticmethod(sparse_sums.add)  # type: ignore[method-assign, assignment]
     for function in (*WITH_IN_PLACE_FORM, *OTHERS):
         setattr(Tensor, function.__name__, function)
     for function in WITH_IN_PLACE_FORM:
