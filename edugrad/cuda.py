@@ -44,7 +44,7 @@ def is_available() -> bool:
 
 def synchronize(device: backend.DeviceLike | None = None) -> None:
     """Wait until the GPU has done the work that it was given. A simulated one only counts the wait."""
-    where = backend.resolve("cuda" if device is None else device)
+    where = backend.locate("cuda" if device is None else device)
     if where.type == "cuda":
         backend.cuda.cupy().cuda.Device(where.index).synchronize()
     elif where.type == "sim":
@@ -59,7 +59,7 @@ def set_device(device: backend.DeviceLike) -> None:
     if where.type != "cuda":
         raise ValueError(f"Expected a cuda device, but got: {device}")
     if is_available():
-        backend.resolve(where)  # raises if there is no such GPU
+        backend.locate(where)  # raises if there is no such GPU
     chosen.gpu = chosen.gpu if where.index is None else where.index
 
 
@@ -70,7 +70,7 @@ def current_device() -> int:
 
 def get_device_name(device: backend.DeviceLike | None = None) -> str:
     """The model of a GPU, as its driver gives it."""
-    index = backend.resolve("cuda" if device is None else device).index
+    index = backend.locate("cuda" if device is None else device).index
     if index is None:
         raise ValueError(f"Expected a cuda device, but got: {device}")
     return backend.cuda.name(index)

@@ -29,7 +29,7 @@ class Generator:
     """A stream of random numbers. Every device draws from the CPU's."""
 
     def __init__(self, device: DeviceLike = "cpu") -> None:
-        self.device = backend.resolve(device)
+        self.device = backend.locate(device)
         self.manual_seed(67280421310721)  # what an unseeded PyTorch generator starts from
 
     def manual_seed(self, seed: int) -> Self:

@@ -15,7 +15,7 @@ from numpy import asarray, ndarray  # named directly, since `np.name` is a slow 
 
 from edugrad.backend import cuda, cuda_memory, sim
 from edugrad.backend.coo import CooArray
-from edugrad.backend.devices import CPU, LEFT_OUT, DeviceLike, chosen, device
+from edugrad.backend.devices import CPU, DeviceLike, device, spelled_out
 from edugrad.dtypes import FLOAT_KINDS, PYTHON_NUMBERS, converted
 from edugrad.errors import advice, quiet
 from edugrad.layout import Geometry
@@ -28,16 +28,20 @@ _ON_HOST = (ndarray, np.generic, bool, int, float)
 
 def resolve(given: DeviceLike | None) -> device:
     """The device that a `device=` argument names, once it is known to exist."""
-    where = (chosen.default or CPU) if given is None else device(given)
+    where = CPU if given is None else device(given)
     if where.type == "cpu":
         return CPU
-    if where.type in LEFT_OUT:
-        raise NotImplementedError(f"PyTorch has the device '{where.type}', but edugrad leaves it out")
-    index = chosen.gpu if where.type == "cuda" and where.index is None else where.index or 0
+    index = where.index or 0
     (cuda if where.type == "cuda" else sim).require_device(index)
+    return device(where.type, index)
+
+
+def locate(given: DeviceLike | None) -> device:
+    """`resolve`, once this thread's default device and current GPU are filled in."""
+    where = resolve(spelled_out(given))
     if where.type == "cuda":
         cuda_memory.watch(gpu_is_selected)
-    return device(where.type, index)
+    return where
 
 
 def device_of(array: Array) -> device:

@@ -14,4 +14,4 @@ def set_default_device(device: DeviceLike | None) -> None:
 
 def get_default_device() -> device:
     """Where `zeros(2)` would be made: `cpu`, unless `set_default_device` or `with device(...)` changed it."""
-    return backend.resolve(None)
+    return backend.locate(None)

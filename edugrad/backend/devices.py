@@ -71,3 +71,12 @@ chosen = Chosen()
 
 def named_or_default(given: DeviceLike | None) -> DeviceLike | None:
     return chosen.default if given is None else given
+
+
+def spelled_out(given: DeviceLike | None) -> device | None:
+    if (named := named_or_default(given)) is None:
+        return None
+    where = device(named)
+    if where.type in LEFT_OUT:
+        raise NotImplementedError(f"PyTorch has the device '{where.type}', but edugrad leaves it out")
+    return device("cuda", chosen.gpu) if where.type == "cuda" and where.index is None else where

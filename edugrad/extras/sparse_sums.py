@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from edugrad import dtypes
 from edugrad.backend import Array, CooArray
 from edugrad.ops.sparse import ToDense
 
@@ -13,4 +14,5 @@ def add(a: Array, b: Array) -> Array:
         raise RuntimeError(
             f"add: expected 'self' and 'other' to have same size, but got {a.shape} and {b.shape}"
         )
-    return a + ToDense.forward(b)
+    left, right = dtypes.promote([a, ToDense.forward(b)])
+    return left + right

@@ -79,7 +79,7 @@ def to(
     """The tensor itself if it has this dtype and device already, and otherwise a copy that has."""
     dtype, device = read_targets(targets, dtype, device)
     dtype = input.dtype if dtype is None else dtypes.checked(dtype)
-    device = input.device if device is None else backend.resolve(device)
+    device = input.device if device is None else backend.locate(device)
     if dtype is not input.dtype or device != input.device or copy or asks_for_copy(targets):
         input = call(_kind_of_copy(targets, non_blocking), input, dtype=dtype, device=device)
     return contiguous(input) if memory_format is contiguous_format else input

@@ -48,7 +48,7 @@ def finish(
     if dtype is not None:
         array = backend.cast(array, dtypes.checked(dtype).numpy)
     device = named_or_default(device)
-    made = wrap(array if device is None else backend.move(array, backend.resolve(device)))
+    made = wrap(array if device is None else backend.move(array, backend.locate(device)))
     made = made.pin_memory() if pin_memory else made
     return made.requires_grad_() if requires_grad else made
 
@@ -115,7 +115,7 @@ def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Opti
     """A new tensor of zeros, as in `zeros(2, 3)`. Options include `dtype`, `device` and `requires_grad`."""
     if not sizes and size is None:
         raise TypeError("a size is missing: pass () for a 0-d tensor")
-    shape, where = integers(sizes if size is None else size), backend.resolve(options.get("device"))
+    shape, where = integers(sizes if size is None else size), backend.locate(options.get("device"))
     if min(shape, default=0) < 0:
         raise RuntimeError(
             f"Trying to create tensor with negative dimension: sizes must be non-negative, got {list(shape)}"
@@ -181,7 +181,7 @@ def arange(
             f"upper bound and lower bound inconsistent with step sign: {first} to {last} by {stride}"
         )
     options["dtype"] = dtype = chosen_dtype(options, dtypes.result_type(0, first, last, stride))
-    where = backend.resolve(options.get("device"))
+    where = backend.locate(options.get("device"))
     with backend.selected(where):
         xp = backend.module_for(where)
         if dtype is dtypes.int64 and int(stride):
@@ -195,7 +195,7 @@ def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options
         raise RuntimeError(f"number of steps must be non-negative, but got {steps}")
     options["dtype"] = dtype = chosen_dtype(options)
     ends = [_number(each) if dtype.is_floating_point else int(each) for each in (start, end)]
-    where = backend.resolve(options.get("device"))
+    where = backend.locate(options.get("device"))
     with backend.selected(where):
         return finish(backend.module_for(where).linspace(ends[0], ends[1], steps), **options)
 

@@ -114,7 +114,10 @@ class Adagrad(Optimizer):
             self.state[parameter] = self._first_state(parameter)
 
     def _first_state(self, parameter: Tensor) -> State:
-        return {"step": zeros(()), "sum": full_like(parameter, self.defaults["initial_accumulator_value"])}
+        return {
+            "step": zeros((), device="cpu"),
+            "sum": full_like(parameter, self.defaults["initial_accumulator_value"]),
+        }
 
     def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:
         if not state:  # its group was added later

@@ -85,7 +85,7 @@ def test_set_device_chooses_what_plain_cuda_means(monkeypatch):
     edugrad.cuda.set_device(-1)
     with edugrad.device("cuda"):
         assert (str(edugrad.get_default_device()), edugrad.cuda.current_device()) == ("cuda:1", 1)
-    assert str(edugrad.backend.resolve("cuda:0")) == "cuda:0"
+    assert str(edugrad.backend.locate("cuda:0")) == "cuda:0"
     with pytest.raises(RuntimeError, match="invalid device ordinal 2"):
         edugrad.cuda.set_device(2)
 
