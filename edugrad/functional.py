@@ -198,7 +198,7 @@ randn_like = _exported(ops.sampling.randn_like)
 randint_like = _exported(ops.sampling.randint_like)
 
 tensor = _exported(ops.creation.tensor, takes_tensor=False)
-as_tensor = _exported(ops.creation.as_tensor, takes_tensor=False)
+as_tensor = _exported(ops.creation.as_tensor_on_default_device, takes_tensor=False)
 from_numpy = _exported(ops.creation.from_numpy, takes_tensor=False)
 zeros = _exported(ops.creation.zeros, takes_tensor=False, out=_out.FACTORY)
 ones = _exported(ops.creation.ones, takes_tensor=False, out=_out.FACTORY)

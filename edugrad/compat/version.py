@@ -12,12 +12,12 @@ __all__ = ["TorchVersion"]
 TESTED_TORCH = "2.13.0"  # what the `dev` extra pins
 
 
-def _comparison(compare: Callable[[object, object], bool]) -> Callable[[str, object], bool]:
+def _comparison(compare: Callable[..., bool]) -> Callable[[str, object], bool]:
     def method(self: str, other: object) -> bool:
         from packaging.version import InvalidVersion, Version
 
         if not isinstance(other, str | tuple | list | Version):
-            return NotImplemented  # type: ignore[no-any-return]
+            return NotImplemented
         text = ".".join(map(str, other)) if isinstance(other, tuple | list) else str(other)
         try:
             return compare(Version(self), Version(text))

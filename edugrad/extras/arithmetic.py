@@ -45,12 +45,6 @@ def exp2(input: Tensor) -> Tensor:
     return 2.0 ** (input.clone() if input.requires_grad else input)  # PyTorch saves only the result
 
 
-def logit(input: Tensor, eps: float | None = None) -> Tensor:
-    """The inverse of `sigmoid`. With `eps`, probabilities are first kept that far from 0 and 1."""
-    p = input if eps is None else input.clamp(eps, 1 - eps)
-    return (p / (1 - p)).log()
-
-
 def is_complex(input: Tensor) -> bool:
     """Always False, since edugrad has no complex dtypes."""
     return False

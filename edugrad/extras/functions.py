@@ -18,7 +18,6 @@ frac = _exported(_arithmetic.frac, out=_out.EXACT)
 deg2rad = _exported(_arithmetic.deg2rad, out=_out.CASTS)
 rad2deg = _exported(_arithmetic.rad2deg, out=_out.CASTS)
 exp2 = _exported(_arithmetic.exp2, out=_out.CASTS)
-logit = _exported(_arithmetic.logit, out=_out.CASTS)
 is_complex = _exported(_arithmetic.is_complex)
 
 baddbmm = _exported(_products.baddbmm, out=_out.EXACT)

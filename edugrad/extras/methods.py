@@ -15,7 +15,6 @@ WITH_IN_PLACE_FORM = (
     arithmetic.deg2rad,
     arithmetic.rad2deg,
     arithmetic.exp2,
-    arithmetic.logit,
     products.baddbmm,
     shaping.index_fill,
 )
@@ -56,7 +55,7 @@ SYNONYMS = {
 
 
 def attach() -> None:
-    Add.sparse_forward = staticmethod(sparse_sums.add)  # type: ignore[method-assign, assignment]
+    Add.sparse_forward = staticmethod(sparse_sums.add)  # type: ignore[method-assign]
     for function in (*WITH_IN_PLACE_FORM, *OTHERS):
         setattr(Tensor, function.__name__, function)
     for function in WITH_IN_PLACE_FORM:

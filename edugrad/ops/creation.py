@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import warnings
 from collections.abc import Sequence
@@ -105,10 +106,16 @@ def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: DeviceLike |
     """A copy only when there is no other way."""
     if isinstance(data, np.ndarray):
         data = from_numpy(data)
-    device = named_or_default(device)
     return (
         data.to(dtype=dtype, device=device) if is_tensor(data) else tensor(data, dtype=dtype, device=device)
     )
+
+
+@functools.wraps(as_tensor)
+def as_tensor_on_default_device(
+    data: Any, dtype: dtypes.dtype | None = None, device: DeviceLike | None = None
+) -> Tensor:
+    return as_tensor(data, dtype, named_or_default(device))
 
 
 def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:

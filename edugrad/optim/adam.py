@@ -46,9 +46,7 @@ class Adam(Optimizer):
 
     def update(self, parameter: Tensor, grad: Tensor, state: State, group: Group) -> None:
         if not state:
-            state.update(
-                step=zeros((), device="cpu"), exp_avg=zeros_like(parameter), exp_avg_sq=zeros_like(parameter)
-            )
+            state.update(step=zeros(()), exp_avg=zeros_like(parameter), exp_avg_sq=zeros_like(parameter))
         if group["weight_decay"] and group["decoupled_weight_decay"]:
             parameter.mul_(1 - group["lr"] * group["weight_decay"])
         elif group["weight_decay"]:

@@ -76,7 +76,7 @@ TABLE = {
     "a.detach().cpu().numpy()": "from_numpy",
     "i[:1], a[0], (3,)": "sparse_coo_tensor",
     "b": """
-        trunc fix frac deg2rad rad2deg exp2 logit is_complex argwhere flipud fliplr rot90 diag_embed var_mean
+        trunc fix frac deg2rad rad2deg exp2 is_complex argwhere flipud fliplr rot90 diag_embed var_mean
         std_mean nansum nanmean absolute negative ravel
     """,
     "b, 2": "clamp_min clamp_max tensor_split histogram",
