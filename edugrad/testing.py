@@ -14,7 +14,12 @@ from edugrad.ops.creation import as_tensor
 
 __all__ = ["assert_close"]
 
-TOLERANCES = {dtypes.float32: (1.3e-6, 1e-5), dtypes.float64: (1e-7, 1e-7)}  # relative, absolute
+TOLERANCES = {  # relative, absolute
+    dtypes.bfloat16: (1.6e-2, 1e-5),
+    dtypes.float16: (1e-3, 1e-5),
+    dtypes.float32: (1.3e-6, 1e-5),
+    dtypes.float64: (1e-7, 1e-7),
+}
 
 
 @leaves_out(allow_subclasses=True, check_layout=True, check_stride=False)

@@ -17,6 +17,8 @@ torch.isin(T([1, torch.nan, 3]), T([torch.nan, 3, 0])), torch.isin(2, i), torch.
 torch.searchsorted(v, T([torch.nan, 2, -torch.inf])), torch.bucketize(2, v, right=True)
 tuple(torch.histogram(w, density=True, bins=3))[0].detach(), torch.histogram(s, 2).bin_edges
 x + i.to_sparse(), torch.autograd.grad((w + x.to_sparse()).square().sum(), w)
+torch.testing.assert_close(s.bfloat16(), s.bfloat16() * 1.01)
+[torch.testing.assert_close(s.to(d), s.to(d) * (1 + torch.finfo(d).eps)) for d in [torch.half]]
 torch.xpu.is_available(), torch.xpu.device_count(), torch.mps.device_count()
 nn.GRU(3, 2, bidirectional=True)._flat_weights_names
 nn.EmbeddingBag(6, 2), nn.EmbeddingBag(6, 2)(i).data, nn.EmbeddingBag(6, 2)(i[1], T([0, 0, 2])).data

@@ -69,7 +69,7 @@ def set_capacity(nbytes: int | None, device: DeviceLike = "sim") -> None:
 def _allocator(given: DeviceLike | None) -> Iterator[CachingAllocator | cuda_memory.Pool]:
     where = backend.device("cuda" if given is None else given)
     if where.type == "sim":
-        with sim_memory.allocator_of(backend.resolve(where)) as allocator:
+        with sim_memory.allocator_of(backend.locate(where)) as allocator:
             yield allocator
     elif cuda.device_count() == 0:
         yield CachingAllocator(capacity=0)  # with no GPU, every figure is 0
@@ -80,7 +80,7 @@ def _allocator(given: DeviceLike | None) -> Iterator[CachingAllocator | cuda_mem
 
 
 def _existing(given: DeviceLike) -> backend.device:
-    where = backend.resolve(given)
+    where = backend.locate(given)
     if where == backend.CPU:
         raise ValueError(f"Expected a cuda device, or a simulated one, but got: {given}")
     return where
