@@ -10,7 +10,7 @@ from typing import Any, Self, overload
 import numpy as np
 
 from edugrad import backend, dtypes, inplace, layout
-from edugrad.autograd import entry_points, tensor_hooks
+from edugrad.autograd import entry_points, leaf_hooks, tensor_hooks
 from edugrad.autograd.graph import AccumulateGrad, Node
 from edugrad.autograd.saved import VersionCounter
 from edugrad.backend import Array, formats
@@ -73,6 +73,7 @@ class Tensor:
     retains_grad: bool = False
     _accumulator: weakref.ref[AccumulateGrad] | None = None
     _leaf_hooks: dict[int, Hooks] | None = None
+    _after_accumulate: leaf_hooks.AfterAccumulate | None = None
 
     # Only for views.
     _base: Tensor | None = None  # the tensor that owns the storage, never another view
@@ -333,6 +334,7 @@ class Tensor:
 
     retain_grad = tensor_hooks.retain_grad
     register_hook = tensor_hooks.register_hook
+    register_post_accumulate_grad_hook = leaf_hooks.register_post_accumulate_grad_hook
 
     # Python and NumPy
 

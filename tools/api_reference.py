@@ -21,6 +21,7 @@ PAGES = {
     "autograd": """
         edugrad.autograd edugrad.autograd.functional edugrad.autograd.function
         edugrad.autograd.graph:Node edugrad.autograd.graph:OpNode edugrad.hooks:RemovableHandle
+        edugrad.autograd.saved_hooks:saved_tensors_hooks edugrad.autograd.saved_hooks:save_on_cpu
     """,
     "linalg": "edugrad.linalg",
     "nn": "edugrad.nn edugrad.nn.state:IncompatibleKeys edugrad.nn.modules.lazy:LazyModuleMixin",
@@ -31,6 +32,7 @@ PAGES = {
     "optim": "edugrad.optim edugrad.optim.lr_scheduler",
     "distributions": "edugrad.distributions edugrad.distributions.constraints",
     "utils.data": "edugrad.utils.data edugrad.utils.data.worker:WorkerInfo",
+    "utils.checkpoint": "edugrad.utils.checkpoint",
     "distributed": "edugrad.distributed",
     "multiprocessing": """
         edugrad.multiprocessing:spawn edugrad.multiprocessing:start_processes

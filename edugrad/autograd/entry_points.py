@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from edugrad.autograd import engine
 from edugrad.autograd.capture import Capture
+from edugrad.autograd.current_pass import BackwardPass
 from edugrad.autograd.grad_mode import GradMode
 from edugrad.autograd.graph import gradient_edge
 from edugrad.errors import advice, refuse_unsupported
@@ -101,7 +102,7 @@ def _run(
     arrived: engine.Arrived = {}
     retain_graph = create_graph if retain_graph is None else retain_graph
     # Backward rules are ordinary operators: recording them is all that a second derivative takes.
-    with GradMode(grad_enabled=create_graph):
+    with GradMode(grad_enabled=create_graph), BackwardPass(is_partial=capture is not None):
         for index, (output, edge, seed) in enumerate(zip(outputs, edges, seeds, strict=True)):
             engine.deliver(arrived, edge, _seed(output, seed, index))
         notify("backward_started", waiting_for, arrived)

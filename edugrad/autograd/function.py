@@ -11,7 +11,7 @@ from edugrad import inplace
 from edugrad._tensor import Tensor
 from edugrad.autograd.grad_mode import no_grad
 from edugrad.autograd.graph import NO_EDGE, Grads, Node, gradient_edge
-from edugrad.autograd.saved import SavedOutput, SavedTensor, freed_error
+from edugrad.autograd.saved import SavedOutput, SavedTensor, freed_error, packing
 from edugrad.errors import advice
 from edugrad.modes import modes
 from edugrad.observers import notify
@@ -135,7 +135,8 @@ class FunctionCtx(Node):
                 )
         adopted = tuple(self._adopt_one(y, number, arguments) for number, y in enumerate(outputs))
         self._saved = [
-            SavedOutput(x) if x is not None and x.grad_fn is self else SavedTensor(x) for x in self._to_save
+            packing.output(x) if x is not None and x.grad_fn is self else packing.pack(SavedTensor(x))
+            for x in self._to_save
         ]
         self._to_save = self._dirty = self._constant = ()  # they may be outputs, which must not be held
         return adopted

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from edugrad import halves
-from edugrad.autograd.saved import InputsAndMore, SavedOutput, SavedTensor, freed_error
+from edugrad.autograd.saved import InputsAndMore, SavedOutput, SavedTensor, freed_error, packing
 from edugrad.hooks import Hooks, RemovableHandle, add_hook
 from edugrad.modes import modes
 
@@ -85,6 +85,8 @@ class OpNode(Node):
     op: ClassVar[type[Op]]
     _output: SavedOutput | None = None
     _freed = False
+    _unpacking: Callable[[OpNode], Any] | None = None  # a block to run in, if hooks have packed what is saved
+    _pytorch_names: ClassVar[dict[int, str]] = {}  # of the inputs, by position
 
     def __init__(self, inputs: tuple[Any, ...], edges: tuple[Edge, ...], options: dict[str, Any]) -> None:
         super().__init__(edges)
@@ -103,15 +105,19 @@ class OpNode(Node):
         """Keep the result, if the operator has `needs_output`."""
         if self.op.needs_output:
             self._output = SavedOutput(output)
+        if packing.hooks:
+            packing.hooks[-1]._pack_node(self, output)
 
     def keep_input_before_write(self, index: int) -> None:
         """An in-place operator is about to overwrite this input."""
         if index in self._inputs:
             self._inputs[index] = SavedTensor(self._inputs[index].value.clone())
+        if packing.hooks:
+            packing.hooks[-1]._pack_node(self)
 
     def move_saved(self, output: Tensor, target: Tensor) -> None:
         """An in-place operator has copied its output to `target`, so hold that in its place."""
-        if self._output is not None and self._output.value._array is output._array:
+        if self._output is not None and getattr(self._output.value, "_array", None) is output._array:
             self._output = SavedOutput(target)
         for name, saved in self.kept.items():
             if saved.counter is output._counter:
@@ -121,7 +127,7 @@ class OpNode(Node):
         """Hold a tensor that PyTorch's rule needs and ours does not, so that the same writes are refused."""
         if not isinstance(self._inputs, InputsAndMore):
             self._inputs = InputsAndMore(self._inputs)
-        self._inputs.kept[name] = saved
+        self._inputs.kept[name] = packing.pack(saved)
 
     @property
     def kept(self) -> dict[str, SavedTensor]:
@@ -148,6 +154,12 @@ class OpNode(Node):
     def apply(self, *grads: Any) -> Grads:
         if self._freed:
             raise freed_error(self)
+        if self._unpacking is None:
+            return self._run_rule(grads)
+        with self._unpacking(self):
+            return self._run_rule(grads)
+
+    def _run_rule(self, grads: tuple[Any, ...]) -> Grads:
         if type(self._inputs) is InputsAndMore:
             for saved in self._inputs.kept.values():
                 saved.unpack()
@@ -184,6 +196,8 @@ class AccumulateGrad(Node):
         if self.variable.requires_grad:
             with _grad_lock:
                 accumulate(self.variable, grads[0])
+            if self.variable._after_accumulate is not None:
+                self.variable._after_accumulate(self.variable)
         return ()
 
 

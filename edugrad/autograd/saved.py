@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 from edugrad.errors import advice
@@ -10,6 +11,7 @@ from edugrad.modes import modes
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
     from edugrad.autograd.graph import Node
+    from edugrad.autograd.saved_hooks import saved_tensors_hooks
 
 
 class VersionCounter:
@@ -69,6 +71,19 @@ class InputsAndMore(dict[int, SavedTensor]):
         return True  # there is something to release, even if no input is saved
 
 
+class Packing(threading.local):
+    """The `saved_tensors_hooks` blocks that this thread is in. The last one applies."""
+
+    hooks: tuple[saved_tensors_hooks, ...] = ()
+
+    def pack(self, saved: SavedTensor) -> SavedTensor:
+        return self.hooks[-1]._pack(saved) if self.hooks else saved
+
+    def output(self, output: Tensor) -> SavedOutput:
+        return self.hooks[-1]._pack_output(output) if self.hooks else SavedOutput(output)
+
+
+packing = Packing()
 _NEVER_WRITTEN = VersionCounter()
 
 

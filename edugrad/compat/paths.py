@@ -6,6 +6,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from types import ModuleType
 
+from edugrad.autograd import graph, saved_hooks
 from edugrad.compat.pytorch_names import HOMES
 
 _PYTORCH = {
@@ -81,6 +82,9 @@ def register() -> None:
     # Names that PyTorch defines, or that programs find, in another file than ours.
     nn = sys.modules["edugrad.nn"]
     vars(nn.modules).update({name: kind for name, kind in vars(nn).items() if isinstance(kind, type)})
+    vars(graph).update(
+        saved_tensors_hooks=saved_hooks.saved_tensors_hooks, save_on_cpu=saved_hooks.save_on_cpu
+    )
     _add_homes()
     vars(nn.parameter)["is_lazy"] = nn.uninitialized.is_lazy
     data = sys.modules["edugrad.utils.data"]

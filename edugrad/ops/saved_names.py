@@ -142,13 +142,14 @@ _REDUCTIONS = ["none", "mean", "sum"]  # PyTorch stores a position in this list
 _WITH_ONE_DIM = ("LogSoftmaxBackward0", "SoftmaxBackward0", "SqueezeBackward1", "ProdBackward1")
 
 
-def saved_attributes(node_name: str, op: type[Op]) -> dict[str, property]:
+def saved_attributes(node_name: str, op: type[Op]) -> dict[str, Any]:
     """The properties for an operator's node type. It has no others, so `dir` finds just what it saves."""
     inputs, others = _ROWS.get(node_name.replace("Backward", "")) or _from_needs(op)
     readers = {name: functools.partial(_other, name=name, inputs=inputs) for name in others}
     for index, name in enumerate(inputs):
         readers[name] = functools.partial(_input, index=index, name=name)
-    return {f"_saved_{name}": property(reader) for name, reader in readers.items() if name != "_"}
+    properties = {f"_saved_{name}": property(reader) for name, reader in readers.items() if name != "_"}
+    return {**properties, "_pytorch_names": dict(enumerate(inputs))}
 
 
 def _from_needs(op: type[Op]) -> tuple[list[str], list[str]]:

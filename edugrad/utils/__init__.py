@@ -1,5 +1,5 @@
-"""Only `data` lives here, as `torch.utils.data` does in PyTorch."""
+"""Data loading and checkpointing, where PyTorch has them."""
 
-from edugrad.utils import data
+from edugrad.utils import checkpoint, data
 
-__all__ = ["data"]
+__all__ = ["checkpoint", "data"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from edugrad import backend
 from edugrad.autograd.graph import OpNode
-from edugrad.autograd.saved import SavedOutput
+from edugrad.autograd.saved import SavedOutput, packing
 from edugrad.dispatch import make_node, prepare, should_record, wrap
 from edugrad.errors import quiet
 from edugrad.modes import modes
@@ -57,7 +57,8 @@ def factorize(op: type[Factorization], A: Tensor, **options: Any) -> tuple[Tenso
         node.output_specs = [factor._spec for factor in factors]
         for output_nr, factor in enumerate(factors):
             factor._set_history(node, output_nr)
-        node._factors = tuple(map(SavedOutput, factors[: op.saves]))
+        node.save_output(factors[0])  # which is where hooks pack the inputs
+        node._factors = tuple(map(packing.output, factors[: op.saves]))
     if modes.observers:
         notify("operator_called", OperatorCall(op, (A,), options, factors, perf_counter() - started))
     return factors
