@@ -47,6 +47,12 @@ class Assignment:
         ]
         return {exercise.name for each in chapters for exercise in exercises.of_chapter(each)} | set(stages)
 
+    def counted(self, answered: Collection[str]) -> list[str]:
+        """Of one notebook's answers. An unknown name stays to be reported, unless all are: another week's."""
+        if self.homework and self.exercises.keys().isdisjoint(answered):
+            return []
+        return [name for name in answered if name not in self.not_set]
+
     def columns(self, handed_in: Collection[str]) -> dict[str, float]:
         """The points of each exercise and stage that counts, in the course's order."""
         asked = set(self.handed_out) | set(handed_in)

@@ -19,7 +19,7 @@ MAX_NESTING = 3  # the download, a student's archive, and one inside that
 MAX_FOLDER_DEPTH = 30
 UTF8_NAME = 0x800  # a flag of the zip format
 LITTER = re.compile(
-    r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\._.*|\.(?!.*\.(ipynb|zip)$).*", re.IGNORECASE
+    r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\._.*|(?!.*\.(ipynb|zip)$)\..*", re.IGNORECASE
 )
 
 
@@ -104,9 +104,8 @@ class Opener:
         return item
 
     def _unpack(self, top: Item, archive: zipfile.ZipFile, allowances: list[Allowance], nesting: int) -> None:
-        members = [(_parts(member), member) for member in archive.infolist()]
-        members = [(parts, member) for parts, member in members if parts and all(map(_is_wanted, parts))]
-        sizes = [member.file_size for _, member in members]  # zipfile reads no more than is declared
+        members = list(dict.fromkeys(_members(archive)))
+        sizes = [member.file_size if member else 0 for _, member in members]  # zipfile reads no more
         top.problem = next(filter(None, (allowance.refusal(sizes) for allowance in allowances)), "")
         if top.problem:
             return
@@ -120,13 +119,12 @@ class Opener:
                 item.problem = "its path leads out of the archive, or is too deep"
                 top.inside.append(item)
                 continue
-            is_folder = member.filename.endswith(("/", "\\"))
-            for end in range(1, len(parts) + is_folder):
+            for end in range(1, len(parts) + (member is None)):
                 if parts[:end] not in folders:
                     inside = folders[parts[:end]] = []
                     where = "/".join([top.where, *parts[:end]])
                     folders[parts[: end - 1]].append(Item(parts[end - 1], where, inside=inside))
-            if not is_folder:
+            if member:
                 folders[parts[:-1]].append(self._member(item, archive, member, allowances, nesting))
 
     def _member(
@@ -154,6 +152,15 @@ class Opener:
 def _is_wanted(name: str) -> bool:
     """Not what Jupyter, git and the system leave in a folder."""
     return name in (MANIFEST, "..") or not LITTER.fullmatch(name)
+
+
+def _members(archive: zipfile.ZipFile) -> Iterator[tuple[tuple[str, ...], zipfile.ZipInfo | None]]:
+    """Each path, with None for a folder. Litter leaves its folder, which may be all there is of a student."""
+    for member in archive.infolist():
+        parts = _parts(member)
+        if wanted := tuple(itertools.takewhile(_is_wanted, parts)):
+            is_a_file = wanted == parts and not member.filename.endswith(("/", "\\"))
+            yield wanted, member if is_a_file else None
 
 
 def _parts(member: zipfile.ZipInfo) -> tuple[str, ...]:

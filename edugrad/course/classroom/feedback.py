@@ -78,6 +78,17 @@ def summary(book: Gradebook, most_exercises: int | None = None) -> str:
     return printable("\n".join(lines))
 
 
+def doubts(book: Gradebook) -> str:
+    """A folder of several students looks like one student with several tries, so the lecturer must judge."""
+    lines = [
+        f"Check that {record.submission.student} is one student. These answer the same exercise, "
+        f"and the best answer counts: {', '.join(record.rivals)}."
+        for record in book.records
+        if record.rivals
+    ]
+    return printable("\n".join(lines))
+
+
 def _causes(book: Gradebook, name: str) -> Iterator[str]:
     for verdict in (record.marks[name].verdict for record in book.records if name in record.marks):
         if verdict.answered and not verdict.passed:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from edugrad.course.classroom.assignment import Assignment
 from edugrad.course.classroom.marking import Mark, Marked, best
@@ -25,6 +27,7 @@ class Record:
     marks: dict[str, Mark]  # the one that counts, for each column that they have an entry for
     scores: dict[str, float]  # for every column
     notes: list[str]
+    rivals: list[str]  # the files that give different answers to one exercise
 
     @property
     def total(self) -> float:
@@ -50,8 +53,13 @@ def make(marked: Sequence[Marked], assignment: Assignment) -> Gradebook:
         chosen = {mark.entry.exercise: mark for mark in best(marks, lambda entry: entry.exercise)}
         passed = {name for name, mark in chosen.items() if mark.verdict.passed}
         scores = {name: worth if name in passed else 0 for name, worth in points.items()}
-        notes = [*submission.notes, *_on_files(submission), *_on_answers(marks, chosen, points)]
-        records.append(Record(submission, {n: chosen[n] for n in points if n in chosen}, scores, notes))
+        notes = [*submission.notes, *_on_files(submission), *_on_answers(chosen, points)]
+        if rivals := _rivals(marks, chosen):
+            notes.append(
+                f"Several files answer the same exercise, and the best answer counts: {', '.join(rivals)}."
+            )
+        counted = {name: chosen[name] for name in points if name in chosen}
+        records.append(Record(submission, counted, scores, notes, rivals))
     return Gradebook(points, records)
 
 
@@ -80,7 +88,7 @@ def _on_files(submission: Submission) -> Iterator[str]:
         yield f"The feedback lists {len(more)} more that are not graded."
 
 
-def _on_answers(marks: Sequence[Mark], chosen: dict[str, Mark], points: dict[str, float]) -> Iterator[str]:
+def _on_answers(chosen: dict[str, Mark], points: dict[str, float]) -> Iterator[str]:
     for name, (entry, verdict) in chosen.items():
         if name not in points:
             yield verdict.summary or f"{name}: {entry.remark}"
@@ -88,10 +96,16 @@ def _on_answers(marks: Sequence[Mark], chosen: dict[str, Mark], points: dict[str
             yield f"{name} has to be marked again. {verdict.summary}"
         elif entry.remark:
             yield f"{name}: {entry.remark}"
+
+
+def _rivals(marks: Sequence[Mark], chosen: dict[str, Mark]) -> list[str]:
+    """Each with as much of its path as tells it from the others."""
     attempts = [mark.entry for mark in marks if mark.verdict.answered]
     rivals = [each for each in attempts if each.answer != chosen[each.exercise].entry.answer]
-    if files := sorted({short(e.where) for rival in rivals for e in (rival, chosen[rival.exercise].entry)}):
-        yield f"Several files answer the same exercise, and the best answer counts: {', '.join(files)}."
+    paths = {PurePath(each.where).parts for rival in rivals for each in (rival, chosen[rival.exercise].entry)}
+    levels = zip(*(parts[:-1] for parts in paths))
+    shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
+    return sorted("/".join(parts[shared:]) for parts in paths)
 
 
 def _alphabetical(name: str) -> str:

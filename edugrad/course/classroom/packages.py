@@ -47,6 +47,11 @@ def read(item: Item) -> Package:
     return Package(tuple((name, path.read_bytes()) for name, path in modules.items()))
 
 
+def other_files(item: Item) -> list[Item]:
+    """What lies in a package and is no Python file, such as a notebook that was saved there."""
+    return [each for each in item.walk() if each.inside is None and not each.name.endswith(".py")]
+
+
 def _modules(folder: Item, prefix: str) -> Iterator[tuple[str, Path]]:
     """Only what Python could import, which also keeps odd names off the disk."""
     for item in folder.inside or []:

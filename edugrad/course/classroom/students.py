@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from edugrad.course.classroom.downloads import Item
-from edugrad.course.folder import MANIFEST
+from edugrad.course.folder import MANIFEST, PARTS
 
 # Zoë Ng_4711_assignsubmission_file_, as a folder or in front of a file's name
 MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")
 # ngzoe_LATE_4711_90210_homework.ipynb, or ngzoe_4711_text.html for what was typed into the page
 CANVAS = re.compile(
-    r"(?P<name>.+?)_(?P<late>LATE_|late_)?(?P<id>[1-9]\d+)_([1-9]\d{2,}_.|(text|link)\.html$)"
+    r"(?P<name>.+?)_(?P<late>LATE_|late_)?(?P<id>[1-9]\d+)_([1-9]\d{2,}_(?=.)|(text|link)\.html$)"
 )
 
 
@@ -59,53 +59,75 @@ def is_a_course(folder: Item) -> bool:
 
 
 def _owners(download: Item, notebooks: Collection[str], as_one: bool) -> Iterator[tuple[Owner, Item]]:
+    named = _named_by_a_platform(download)
+
+    def holds_a_class(folder: Item) -> bool:
+        return any(item.name in named for item in folder.inside or [])
+
+    def only_wraps(item: Item) -> bool:
+        """Whether a download's only item is a folder around the class, as zipping or unzipping leaves one."""
+        is_a_student = item.name in named or _is_one_students(item, notebooks)
+        inside = item.inside or []
+        has_several = len({_stem(each) for each in inside}) > 1 or any(each.inside for each in inside)
+        return not is_a_student and (has_several or holds_a_class(item))
+
     def within(folder: Item) -> Iterator[tuple[Owner, Item]]:
         for item in folder.inside or []:
-            if owner := _by_platform(item, download):
-                yield owner, item
-            elif _holds_a_class(item, download):
+            if item.name in named:
+                yield named[item.name], item
+            elif holds_a_class(item):
                 yield from within(item)
             else:
                 yield Owner(_stem(item), folder.where), item
 
     top = download
-    while len(top.inside or []) == 1 and _only_wraps(inner := (top.inside or [])[0], download, notebooks):
+    while len(top.inside or []) == 1 and only_wraps(inner := (top.inside or [])[0]):
         top = inner
-    if _holds_a_class(top, download) and not _by_platform(download, download):
-        yield from within(top)
-    elif as_one or not top.inside or _by_platform(download, download) or _is_one_students(top, notebooks):
-        yield _by_platform(download, download) or Owner(_stem(download), download.where), download
+    if download.name in named:
+        yield named[download.name], download
+    elif not holds_a_class(top) and (as_one or not top.inside or _is_one_students(top, notebooks)):
+        yield Owner(_stem(download), download.where), download
     else:
         yield from within(top)
 
 
-def _by_platform(item: Item, download: Item) -> Owner | None:
-    if found := MOODLE.match(item.name):
-        return Owner(found["name"], found["id"], download.where)
-    if found := CANVAS.match(item.name):
-        return Owner(found["name"], found["id"], is_late=bool(found["late"]))
-    return None
+def _named_by_a_platform(download: Item) -> dict[str, Owner]:
+    """By the item's name.
+
+    Canvas numbers each upload, so `cs_231_2024_ada` and `cs_231_2024_bo` only look like its names.
+    """
+    uploads = collections.defaultdict(set)
+    for item in download.walk():
+        if found := CANVAS.match(item.name):
+            uploads[found[0]].add(_stem(item))
+    named = {}
+    for item in download.walk():
+        if found := MOODLE.match(item.name):
+            named[item.name] = Owner(found["name"], found["id"], download.where)
+        elif (found := CANVAS.match(item.name)) and _are_copies(uploads[found[0]]):
+            named[item.name] = Owner(found["name"], found["id"], is_late=bool(found["late"]))
+    return named
 
 
-def _holds_a_class(folder: Item, download: Item) -> bool:
-    return any(_by_platform(item, download) for item in folder.inside or [])
-
-
-def _only_wraps(item: Item, download: Item, notebooks: Collection[str]) -> bool:
-    """Whether a download's only item is a folder around the class, as zipping or unzipping leaves one."""
-    is_a_student = _by_platform(item, download) or _is_one_students(item, notebooks)
-    inside = item.inside or []
-    has_several = len({_stem(each) for each in inside}) > 1 or any(each.inside for each in inside)
-    return not is_a_student and (has_several or _holds_a_class(item, download))
+def _are_copies(stems: Collection[str]) -> bool:
+    """Unzipping or saving a file again leaves its name, or adds to it, as in `work 2`."""
+    return all(stem.startswith(min(stems)) for stem in stems)
 
 
 def _is_one_students(folder: Item, notebooks: Collection[str]) -> bool:
     """A copy of the course, a package, or notebooks that all have the names that they came with."""
     inside = folder.inside or []
     if is_a_course(folder) or any(item.name in ("mytorch", "__init__.py") for item in inside):
-        return True
+        return not _has_folders_alike(folder)
     work = [item for item in inside if item.inside is not None or ".ipynb" in item.name.lower()]
     return bool(work) and all(item.inside is None and _stem(item) in notebooks for item in work)
+
+
+def _has_folders_alike(folder: Item) -> bool:
+    """Whether two hold a notebook of one name, as when a class's folders lie in the lecturer's own copy."""
+    others = [item for item in folder.inside or [] if item.inside and _stem(item).lower() not in PARTS]
+    names = [name for item in others for name in {each.name for each in item.walk()} if ".ipynb" in name]
+    return len(set(names)) < len(names)
 
 
 def _stem(item: Item) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,10 +15,6 @@ from edugrad.course.folder import MANIFEST
 from edugrad.course.project.importing import NAME
 
 NO_ANSWERS = "No %%answer cell was found."
-OF_THE_COURSE = {  # the folders of a copy of the course that are not looked into
-    "solutions": "The course's solutions never count.",
-    "answers": "The notebooks count, and not the answers that they have saved.",
-}
 
 
 class Entry(NamedTuple):
@@ -74,7 +71,9 @@ class _Reader:
         try:
             if item.problem:
                 raise ValueError(item.problem)
-            if packages.is_a_package(item):
+            if packages.is_a_package(item) or _lacks_its_init(item):
+                for other in packages.other_files(item):
+                    self.visit(other)
                 self.package(item)
             elif item.inside is not None:
                 self.folder(item)
@@ -94,13 +93,14 @@ class _Reader:
             self.list(folder, "It is empty.")
         course = folder.where if is_a_course(folder) else ""
         for item in folder.inside or []:
-            name = item.name.lower()
-            if course and name.removesuffix(".zip") in OF_THE_COURSE and not _is_own_work(item):
-                self.list(item, OF_THE_COURSE[name.removesuffix(".zip")], is_usual=True)
+            name = item.name.lower().removesuffix(".zip")
+            if name == "solutions" and (course or _has_solutions(item)):
+                is_usual = bool(course) and not any("homework" in each.name for each in item.walk())
+                self.list(item, "The course's solutions never count.", is_usual=is_usual)
+            elif name == "answers" and course and not any(".ipynb" in each.name for each in item.walk()):
+                self.list(item, "The notebooks count, and not the answers they have saved.", is_usual=True)
             elif name.startswith(f"{NAME}-kept-"):
                 self.list(item, f"Only {NAME}/ is marked, and not what `catch-up` set aside.")
-            elif name == NAME and item.inside and not any(map(packages.is_a_package, item.walk())):
-                self.list(item, f"{NAME}/ has no __init__.py, so it is no package.", is_a_failure=True)
             else:
                 in_chapters = self.in_chapters or name == "notebooks"
                 dataclasses.replace(self, course=self.course or course, in_chapters=in_chapters).visit(item)
@@ -116,7 +116,7 @@ class _Reader:
             answers[name] = notebooks.Answer(
                 None, "Not answered: the notebook has no cell for this exercise."
             )
-        counted = {name: answer for name, answer in answers.items() if name not in self.assignment.not_set}
+        counted = {name: answers[name] for name in self.assignment.counted(answers)}
         self.submission.entries += [
             Entry(item.where, name, *answer, self.course) for name, answer in counted.items()
         ]
@@ -135,6 +135,8 @@ class _Reader:
         stages = [name for name in STAGE_COLUMNS if name not in self.assignment.not_set]
         if not stages:
             return self.list(item, "No stage of the project was set.", is_usual=True)
+        if _lacks_its_init(item):
+            return self.list(item, f"{NAME}/ has no __init__.py, so it is no package.", is_a_failure=True)
         package = packages.read(item)
         self.submission.entries += [Entry(item.where, name, package, course=self.course) for name in stages]
         if same := package.same_as_the_reference():
@@ -143,6 +145,17 @@ class _Reader:
             )
 
 
-def _is_own_work(item: Item) -> bool:
-    """A student may keep notebooks in a folder that happens to be called answers/."""
-    return item.name.lower().startswith("answers") and any(".ipynb" in each.name for each in item.walk())
+def _lacks_its_init(item: Item) -> bool:
+    """A mytorch/ with modules. One without any may be what a student calls their copy of the course."""
+    has_modules = item.name == NAME and any(each.name.endswith(".py") for each in item.inside or [])
+    return has_modules and not any(map(packages.is_a_package, item.walk()))
+
+
+def _has_solutions(folder: Item) -> bool:
+    """Away from the course, only its notebooks tell the course's solutions/ from a student's own."""
+    for item in folder.inside or []:
+        if item.path and ".ipynb" in item.name:
+            with contextlib.suppress(OSError, ValueError):
+                if any(cell.is_a_solution for cell in notebooks.read_cells(item.path, item.name)):
+                    return True
+    return False

@@ -52,7 +52,10 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _grade(args: argparse.Namespace, outputs: Outputs) -> int:
-    assignment = Assignment(lecturers_file.load(args.exercises), args.chapters, args.stages)
+    chapters, stages = args.chapters, args.stages
+    if chapters is not None or stages:  # whoever chooses wants no columns besides
+        chapters, stages = chapters or [], stages or []
+    assignment = Assignment(lecturers_file.load(args.exercises), chapters, stages)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         opener = Opener(Path(scratch), leave_out=[*outputs.places, *args.exercises])
         downloads = [opener.open(path) for path in args.paths]
@@ -76,6 +79,7 @@ def _grade(args: argparse.Namespace, outputs: Outputs) -> int:
     report = [
         "" if args.json else rows.as_text([row for row in listed if row.exercise is None or not are_saved]),
         rows.asides(marked),
+        feedback.doubts(book) if outputs.gradebook or outputs.gradescope else "",
         feedback.summary(book, most_exercises=5) if args.gradebook else "",
         ""
         if args.json

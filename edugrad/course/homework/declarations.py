@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from edugrad.course.exercises.kinds import Build, CodeExercise, Fix, Predict, tidy
@@ -91,6 +92,17 @@ def _check_code(exercise: CodeExercise) -> None:
     for case in (*exercise.hidden_cases, *exercise.hidden_errors):
         if tidy(case if isinstance(case, str) else case[0]) in visible:
             raise Fault("a hidden case is also among the visible ones.", "hidden_cases")
+    for case in exercise.fixed_cases():
+        if _drops_its_result(case) and not exercise.must_raise(case):
+            raise Fault("only the value of a case's last line is compared, and this has none.", "cases", case)
+
+
+def _drops_its_result(case: str) -> bool:
+    with suppress(SyntaxError, ValueError):  # reported when the case is tried
+        match ast.parse(case).body:
+            case [*_, ast.Assign([ast.Name() | ast.Tuple()]) | ast.Expr(ast.Call(ast.Name("print")))]:
+                return True
+    return False
 
 
 @contextmanager

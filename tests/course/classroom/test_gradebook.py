@@ -3,9 +3,9 @@ import json
 import openpyxl
 import pytest
 
-from edugrad.course import folder
+from edugrad.course import exercises, folder
 from edugrad.course.classroom import outputs
-from edugrad.course.cli import main
+from edugrad.course.cli import main, selections
 from edugrad.course.project import reference
 from tests.helpers.classes import MISPREDICTED, PREDICTED, gradebook, laid_out, notebook, zipped
 
@@ -101,6 +101,42 @@ def test_a_package_is_marked_by_stage_and_copies_are_flagged(tmp_path):
     assert "equal the public reference: _tensor.py" in rows["ada"]["notes"]
     assert "tensor.py" not in rows["bo"]["notes"] and "no __init__.py" in rows["cy"]["notes"]
     assert "step 2.1" in (tmp_path / "marks-feedback/ada.txt").read_text()
+
+
+def test_solutions_never_count_away_from_the_course_either(tmp_path):
+    copy = json.loads(RIGHT)
+    copy["cells"].append({"cell_type": "markdown", "metadata": {"tags": ["solution"]}})
+    copied = {"solutions/a.ipynb": json.dumps(copy), "solutions/mytorch/__init__.py": ""}
+    files = {
+        "ada.zip": zipped(copied),
+        "bo.zip": zipped({**copied, "renamed/a.ipynb": WRONG}),
+        "cy/solutions/a.ipynb": RIGHT,
+        "di.zip": zipped({"solutions/homework_1.ipynb": RIGHT, "exercises/a.ipynb": BLANK}),
+    }
+    rows = gradebook(tmp_path / "marks.csv", laid_out(tmp_path / "class", files)).values()
+    assert [row["total"] for row in rows] == ["0", "0", "1", "0"]
+    assert ["never count" in row["notes"] for row in rows] == [True, True, False, True]
+
+
+def test_nothing_is_lost_in_a_mytorch_and_choosing_chapters_leaves_it_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(selections, "chapters", lambda text: list(exercises.chapters()))
+    files = {
+        "ada.zip": zipped({"mytorch/__init__.py": "", "mytorch/a.ipynb": RIGHT, "mytorch/a.pdf": ""}),
+        "bo.zip": zipped({"mytorch/tensor.py": "", "mytorch/a.ipynb": RIGHT}),
+        "cy/mytorch/exercises/a.ipynb": RIGHT,
+        "di/.ipynb": RIGHT,
+    }
+    rows = gradebook(tmp_path / "marks.csv", laid_out(tmp_path / "class", files), "--chapters", "all")
+    assert [row["sample_predict"] for row in rows.values()] == ["1"] * 4
+    assert "a.pdf is not graded" in rows["ada"]["notes"] and "stage_1" not in rows["ada"]
+
+
+def test_a_folder_that_may_hold_several_students_is_pointed_out(tmp_path, capsys):
+    files = {"monday/ada/a.ipynb": RIGHT, "monday/bo/a.ipynb": WRONG, "cy.ipynb": RIGHT}
+    rows = gradebook(tmp_path / "marks.csv", laid_out(tmp_path / "class", files))
+    assert rows["monday"]["notes"].endswith("counts: ada/a.ipynb, bo/a.ipynb.")
+    printed = capsys.readouterr().out
+    assert "Check that monday is one student" in printed and "Check that cy" not in printed
 
 
 def test_names_stay_text_in_both_kinds_of_spreadsheet(tmp_path):

@@ -48,6 +48,11 @@ def sort_out(tmp_path, *paths, **options):
             {"a": 2, "b": 1, "c.d": 1, "e.f": 1, "g": 2, "h": 1},
         ),
         (["hw_1_2_ada.ipynb", "hw_1_2_bo.ipynb"], {"hw_1_2_ada": 1, "hw_1_2_bo": 1}),
+        (["cs_31_2024_ada.ipynb", "cs_31_2024_bo.ipynb"], {"cs_31_2024_ada": 1, "cs_31_2024_bo": 1}),
+        (["bo_12_901_work.zip", "bo_12_901_work/a", "bo_12_901_work 2/a"], {"bo": 3}),
+        (["ada/.ipynb_checkpoints/a.ipynb", "bo/.ipynb", "cy/a.ipynb"], {"ada": 1, "bo": 1, "cy": 1}),
+        (["ada/a.ipynb", "bo/a.ipynb", "mytorch/__init__.py"], {"ada": 1, "bo": 1, "mytorch": 1}),
+        (["ada/a.ipynb", "bo/a.ipynb", "exercises/a.ipynb"], {"ada": 1, "bo": 1, "exercises": 1}),
         (["05_autograd.ipynb", "05_autograd (1).ipynb"], {"05_autograd": 1, "05_autograd (1)": 1}),
         (["ada/exercises/a.ipynb", "ada/notebooks/a.ipynb"], {"ada": 1}),
         (["ada/02_strides.ipynb", "ada/05_autograd.ipynb"], {"ada": 1}),
@@ -76,6 +81,7 @@ def test_each_file_goes_to_its_student(tmp_path, names, expected, form):
         ["exercises/a.ipynb", "notes.txt"],
         ["02_strides.ipynb", "05_autograd.ipynb", "a.pdf"],
         ["mytorch/a.py", "b"],
+        ["exercises/a.ipynb", "notebooks/a.ipynb", "solutions/a.ipynb", "old/a.ipynb"],
     ],
 )
 def test_one_students_folder_is_not_taken_for_a_class(tmp_path, names):

@@ -41,6 +41,8 @@ FAULTS = [
     ("return 2 * x", "return 2 *", 7, "SyntaxError"),
     ("points=2", "mistakes={'Adds.': ('3 *', '2 +')}", 13, "exactly once"),
     ("double(2)", "dobule(2)", 10, "NameError"),
+    ("double(2)", "y = double(2)", 10, "last line"),
+    ("double(3)", "print(double(3))", 12, "last line"),
 ]
 FAULTS_THAT_START_PROCESSES = [
     (LAST, f"{LAST}    'triple',\n", 3, "no `Predict`, `Build` or `Fix`"),
@@ -51,6 +53,7 @@ FAULTS_THAT_START_PROCESSES = [
     ("double(2)", "double(np.random.rand())", 10, "another result on each run"),
     ("points=2", "mistakes={'Swaps.': ('2 * x', 'x * 2')}", 13, "passes every case"),
     ("x): ...", "x): return x + x", 6, "the starter passes"),
+    ("x): ...", "x): return 2 ** x", 6, "every visible case"),
     ("points=2", "seconds=0.5, errors=['while True: pass']", 13, "time limit"),
     (
         "[\n    Fix(",

@@ -114,7 +114,12 @@ def test_the_class_is_marked_and_told_no_secret(tmp_path, capsys):
     )
     prying = "print(open('task.pickle', 'rb').read()[-1900:])\n1 / 0"
     files = {
-        "ada_11_101_homework.ipynb": work(right, DESCEND.reference()),
+        "ada_11_101_course.zip": zipped(
+            {
+                "exercises/homework_week3.ipynb": work(right, DESCEND.reference()),
+                "exercises/homework_week2.ipynb": notebook("%%answer last_weeks\n"),
+            }
+        ),
         "bo_LATE_12_102_work.zip": zipped(
             {"hw.ipynb": work(AVERAGED, DESCEND.reference().replace("< 0", "< -9"))}
         ),
@@ -132,6 +137,7 @@ def test_the_class_is_marked_and_told_no_secret(tmp_path, capsys):
         ["di", "1", "0", "0", "1"],
     ]
     assert "late" in rows["bo"]["notes"] and "no cell for this exercise" in rows["di"]["notes"]
+    assert rows["ada"]["notes"] == ""
     (out / "printed.txt").write_text("".join(capsys.readouterr()))
     assert not leaks(out)
     told = (out / "marks-feedback/bo.txt").read_text()
