@@ -115,12 +115,12 @@ def _are_copies(stems: Collection[str]) -> bool:
 
 
 def _is_one_students(folder: Item, notebooks: Collection[str]) -> bool:
-    """A copy of the course, a package, or notebooks that all have the names that they came with."""
+    """A copy of the course, a package, or notebooks and folders under the names that they came with."""
     inside = folder.inside or []
     if is_a_course(folder) or any(item.name in ("mytorch", "__init__.py") for item in inside):
         return not _has_folders_alike(folder)
     work = [item for item in inside if item.inside is not None or ".ipynb" in item.name.lower()]
-    return bool(work) and all(item.inside is None and _stem(item) in notebooks for item in work)
+    return bool(work) and all(_stem(item) in (notebooks if item.inside is None else PARTS) for item in work)
 
 
 def _has_folders_alike(folder: Item) -> bool:

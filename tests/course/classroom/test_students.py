@@ -81,6 +81,7 @@ def test_each_file_goes_to_its_student(tmp_path, names, expected, form):
         ["exercises/a.ipynb", "notes.txt"],
         ["02_strides.ipynb", "05_autograd.ipynb", "a.pdf"],
         ["mytorch/a.py", "b"],
+        ["solutions/05_autograd.ipynb"],
         ["exercises/a.ipynb", "notebooks/a.ipynb", "solutions/a.ipynb", "old/a.ipynb"],
     ],
 )
