@@ -6,6 +6,7 @@ import sys as _sys
 from math import e, inf, nan, pi
 
 from edugrad import (
+    amp,
     autograd,
     cuda,
     distributed,
@@ -21,6 +22,17 @@ from edugrad import (
     utils,
 )
 from edugrad._tensor import Tensor
+from edugrad.amp import GradScaler, autocast
+from edugrad.amp import casting as _casting
+from edugrad.amp.settings import (
+    clear_autocast_cache,
+    get_autocast_dtype,
+    is_autocast_cache_enabled,
+    is_autocast_enabled,
+    set_autocast_cache_enabled,
+    set_autocast_dtype,
+    set_autocast_enabled,
+)
 from edugrad.autograd.anomaly import is_anomaly_enabled
 from edugrad.autograd.grad_mode import (
     enable_grad,
@@ -39,9 +51,11 @@ from edugrad.backend.out_of_memory import OutOfMemoryError
 # Import autograd before `_tensor`: it brings in the Tensor and every operator, in an order that works.
 from edugrad.compat import accelerator, backends, version
 from edugrad.compat import left_out as _left_out
+from edugrad.compat import old_amp as _old_amp
 from edugrad.compat import paths as _paths
 from edugrad.compat import released_cells as _released_cells
 from edugrad.compat.compiled import compile
+from edugrad.compat.old_amp import get_autocast_cpu_dtype, get_autocast_gpu_dtype, is_autocast_cpu_enabled
 from edugrad.compat.switches import (
     are_deterministic_algorithms_enabled,
     get_float32_matmul_precision,
@@ -103,6 +117,8 @@ CharTensor, ShortTensor = _TYPES[int8], _TYPES[short]
 
 _allocator.keep_freed_memory()
 _extra_methods.attach()
+_casting.install(_sys.modules[__name__])
 _paths.register()
+_old_amp.register()
 _released_cells.lend_names()
 _left_out.mark(_sys.modules[__name__])

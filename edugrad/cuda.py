@@ -23,6 +23,7 @@ __all__ = [
     "empty_cache",
     "get_device_name",
     "is_available",
+    "is_bf16_supported",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
@@ -40,6 +41,13 @@ __all__ = [
 def is_available() -> bool:
     """Whether CuPy can reach an NVIDIA GPU. The simulated device `sim` does not count."""
     return device_count() > 0
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Whether a GPU can work in bfloat16. Those before compute capability 8 have to emulate it."""
+    if not is_available():
+        return False
+    return including_emulation or int(backend.cuda.cupy().cuda.Device(chosen.gpu).compute_capability) >= 80
 
 
 def synchronize(device: backend.DeviceLike | None = None) -> None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from edugrad._tensor import Tensor
+    from edugrad.dtypes import dtype
     from edugrad.observers import Observer
 
 
@@ -17,6 +19,11 @@ class Modes(threading.local):
     grad_enabled = True
     inference = False
     observers: tuple[Observer, ...] = ()
+    # By type of device. Threads share these two dicts, so they are replaced and never changed.
+    autocast: Mapping[str, dtype] = {}  # where it is on, and to which dtype it lowers
+    autocast_dtypes: Mapping[str, dtype] = {}  # the dtypes chosen, whether it is on or not
+    autocast_cache_enabled = True
+    autocast_cache: dict[tuple[int, dtype], tuple[Tensor, Tensor]] | None = None  # None outside any block
 
 
 modes = Modes()

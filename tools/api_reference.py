@@ -23,6 +23,7 @@ PAGES = {
         edugrad.autograd.graph:Node edugrad.autograd.graph:OpNode edugrad.hooks:RemovableHandle
         edugrad.autograd.saved_hooks:saved_tensors_hooks edugrad.autograd.saved_hooks:save_on_cpu
     """,
+    "amp": "edugrad.amp",
     "linalg": "edugrad.linalg",
     "nn": "edugrad.nn edugrad.nn.state:IncompatibleKeys edugrad.nn.modules.lazy:LazyModuleMixin",
     "nn.functional": "edugrad.nn.functional",

@@ -27,6 +27,11 @@ def user_frames(start: FrameType | None = None) -> Iterator[tuple[int, FrameType
         frame, depth = frame.f_back, depth + 1
 
 
+def user_stacklevel() -> int:
+    """The `stacklevel` with which the caller's warning names the user's line."""
+    return next(user_frames(sys._getframe(1)), (1, None))[0]
+
+
 def user_lines() -> str:
     """The innermost of those calls as text, in the order of a traceback."""
     frames = [frame for _, (_, frame) in zip(range(MOST_LINES), user_frames())]

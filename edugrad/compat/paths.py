@@ -65,15 +65,16 @@ def _add_homes() -> None:
     for (place, home), names in HOMES.items():
         ours = vars(sys.modules[f"edugrad.{place}"])
         if offered := {name: ours[name] for name in names.split() if name in ours}:
-            there = _module(f"edugrad.{home}")
+            there = module_at(f"edugrad.{home}")
             vars(there).update(offered | vars(there))
 
 
-def _module(path: str) -> ModuleType:
+def module_at(path: str) -> ModuleType:
+    """The module with this name, which is made empty if there is none."""
     if path not in sys.modules:
         parent, _, name = path.rpartition(".")
         sys.modules[path] = module_from_spec(ModuleSpec(path, None, is_package=True))
-        vars(_module(parent)).setdefault(name, sys.modules[path])
+        vars(module_at(parent)).setdefault(name, sys.modules[path])
     return sys.modules[path]
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from edugrad import dtypes, layout
+from edugrad._runtime.callers import user_stacklevel
 from edugrad.autograd.graph import Node
 from edugrad.autograd.write_checks import check_memory
 from edugrad.backend import Array
@@ -124,7 +125,7 @@ def _resize(target: Tensor, result: Tensor, warns: bool) -> None:
         warnings.warn(
             f"An output with one or more elements was resized since it had shape {list(target.shape)}, "
             f"which does not match the required output shape {list(result.shape)}. Pass an empty tensor",
-            stacklevel=4,
+            stacklevel=user_stacklevel(),
         )
     strides = (
         result.stride() if layout.is_dense(result._geometry) else layout.contiguous_strides(result.shape)

@@ -6,6 +6,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from edugrad import dtypes
+from edugrad._runtime.callers import user_stacklevel
 from edugrad.autograd.graph import Node, OpNode
 from edugrad.autograd.keeping import keep
 from edugrad.backend import Array, array_module
@@ -197,6 +198,7 @@ def _deviation(
     freedom = max(0, count(input.shape, dims) - correction)
     if freedom == 0:
         warnings.warn(
-            f"{op.name}(): degrees of freedom is <= 0: too few elements for this correction", stacklevel=4
+            f"{op.name}(): degrees of freedom is <= 0: too few elements for this correction",
+            stacklevel=user_stacklevel(),
         )
     return call(op, input, dims=dims, keepdim=keepdim, freedom=freedom)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 
 from edugrad import dtypes
+from edugrad._runtime.callers import user_stacklevel
 from edugrad._tensor import Tensor
 from edugrad.nn.functional.losses import _reduced, chosen_reduction, smooth_l1_loss
 from edugrad.ops.arguments import require_tensor
@@ -46,7 +47,7 @@ def kl_div(
         warnings.warn(
             "reduction: 'mean' divides the total loss by both the batch size and the support size. "
             "For the divergence itself use 'batchmean'",
-            stacklevel=2,
+            stacklevel=user_stacklevel(),
         )
     if log_target:
         each = target.exp() * (target - input)

@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 from edugrad import backend, dtypes
+from edugrad._runtime.callers import user_stacklevel
 from edugrad._tensor import Tensor
 from edugrad.autograd.keeping import keep
 from edugrad.dispatch import call
@@ -20,7 +21,10 @@ def chosen_reduction(reduction: str, size_average: bool | None = None, reduce: b
     if size_average is not None or reduce is not None:
         reduces, averages = (flag is None or bool(flag) for flag in (reduce, size_average))
         reduction = "none" if not reduces else "mean" if averages else "sum"
-        warnings.warn(f"size_average and reduce are deprecated: use reduction={reduction!r}", stacklevel=3)
+        warnings.warn(
+            f"size_average and reduce are deprecated: use reduction={reduction!r}",
+            stacklevel=user_stacklevel(),
+        )
     if reduction not in ("none", "mean", "sum"):
         raise ValueError(f"{reduction} is not a valid value for reduction: use 'mean', 'sum' or 'none'")
     return reduction
@@ -38,7 +42,7 @@ def _broadcast(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor
     warnings.warn(
         f"Using a target size ({target.shape}) that is different to the input size ({input.shape})."
         + advice("They are broadcast, which is seldom what you want: give both one shape.", 9),
-        stacklevel=3,
+        stacklevel=user_stacklevel(),
     )
     shape = broadcast_shapes(input.shape, target.shape)
     return input.expand(shape), target.expand(shape)

@@ -9,8 +9,10 @@ from typing import Any
 
 from edugrad import dtypes
 from edugrad._tensor import Tensor
+from edugrad.amp.casting import lowered
 from edugrad.autograd.keeping import keep
 from edugrad.backend import DeviceLike
+from edugrad.modes import modes
 from edugrad.nn import functional as F
 from edugrad.nn import init
 from edugrad.nn.modules.module import Module
@@ -136,6 +138,8 @@ class RNNBase(Module):
 
     def _run(self, sequence: Tensor, hidden: Any, sizes: list[int] | None) -> tuple[Tensor, Any]:
         """`sequence` is (length, batch, features), or else packed, with `sizes` rows for each step."""
+        if sequence.device.type != "cpu" or (self.mode == "LSTM" and sizes is None and not self.proj_size):
+            hidden = lowered(hidden)  # here PyTorch has one kernel, and autocast lowers all that it is given
         starts, ends = zip(*(part.unbind() for part in _parts(hidden))), []
         for layer in range(self.num_layers):
             if layer:
@@ -214,7 +218,7 @@ class RNNBase(Module):
         for number, (part, shape) in enumerate(zip(parts, self._state_shapes(batch))):
             name = f"hidden[{number}]" if len(parts) > 1 else "hidden"
             self.check_hidden_size(part, shape, f"Expected {name} size {{}}, got {{}}")
-            if part.dtype is not input.dtype:
+            if part.dtype is not input.dtype and not modes.autocast:
                 raise RuntimeError(
                     f"State and input must have the same dtype, but got {part.dtype} and {input.dtype}"
                 )
@@ -234,7 +238,7 @@ class RNNBase(Module):
 
     def check_input(self, input: Tensor, batch_sizes: Tensor | None) -> None:
         """Raise unless a batch, or packed data with its `batch_sizes`, has the right dtype and shape."""
-        if input.dtype is not self.weight_ih_l0.dtype:
+        if input.dtype is not self.weight_ih_l0.dtype and not modes.autocast:
             raise ValueError(
                 f"RNN input dtype ({input.dtype}) does not match weight dtype ({self.weight_ih_l0.dtype}). "
                 "Convert the input, or pass indices through an Embedding first."

@@ -7,6 +7,7 @@ from typing import Any
 
 from edugrad import dtypes
 from edugrad._tensor import Tensor
+from edugrad.amp.casting import lowered
 from edugrad.backend import DeviceLike
 from edugrad.nn import functional as F
 from edugrad.nn import init
@@ -57,6 +58,8 @@ class RNNCellBase(Module):
             state = (batch.new_zeros(len(batch), self.hidden_size),) * parts
         else:
             state = tuple(self._checked_state(number, part, input) for number, part in enumerate(state))
+        if input.device.type != "cpu":
+            state = lowered(state)  # there a cell is one kernel, and autocast lowers all that it is given
         from_input = F.linear(batch, self.weight_ih, self.bias_ih)
         state = step(from_input, F.linear(state[0], self.weight_hh, self.bias_hh), state)
         return state if input.ndim == 2 else tuple(part.squeeze(0) for part in state)

@@ -7,6 +7,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from edugrad import dtypes
+from edugrad._runtime.callers import user_stacklevel
 from edugrad.autograd.graph import Grads, OpNode
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call
@@ -223,7 +224,9 @@ def old_cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     if dim is None:
         if 3 not in input.shape:
             raise RuntimeError(f"no dimension of size 3 in input: its shape is {list(input.shape)}")
-        warnings.warn("Using cross without specifying the dim arg is deprecated: pass dim", stacklevel=3)
+        warnings.warn(
+            "Using cross without specifying the dim arg is deprecated: pass dim", stacklevel=user_stacklevel()
+        )
         dim = input.shape.index(3)
     return cross(input, other, dim=dim)
 
