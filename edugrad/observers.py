@@ -11,6 +11,7 @@ from edugrad.modes import modes, override
 if TYPE_CHECKING:
     from edugrad._tensor import Tensor
     from edugrad.autograd.graph import Node
+    from edugrad.backend import Array
     from edugrad.backend.usage import Usage
     from edugrad.ops.op import Op
 
@@ -47,6 +48,12 @@ class Observer:
 
     def tensor_read(self, tensor: Tensor) -> None:
         """A tensor's values left for Python or NumPy, as in `item()` or an `if`."""
+
+    def write_started(self, target: Tensor) -> None:
+        """An in-place operator is about to change this tensor."""
+
+    def array_adopted(self, array: Array, source: Array) -> None:
+        """A factory such as `zeros` puts a tensor around `array`, which is `source` or a conversion of it."""
 
     def device_used(self, usage: Usage) -> None:
         """A simulated device was given a launch or a transfer, or was waited for."""

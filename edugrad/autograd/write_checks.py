@@ -11,6 +11,7 @@ from edugrad.backend.read_only import unlocked
 from edugrad.dispatch import is_tensor
 from edugrad.errors import advice
 from edugrad.modes import modes
+from edugrad.observers import notify
 from edugrad.shapes import broadcast_shapes
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ def check_memory(op: type[Op], target: Tensor, others: tuple[Any, ...]) -> None:
                 "tensor refer to a "
                 "single memory location." + advice("Please clone() the input first.", 2)
             )
+    if modes.observers:
+        notify("write_started", target)
 
 
 def _partly_overlap(first: Tensor, second: Tensor) -> bool:

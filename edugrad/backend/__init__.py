@@ -16,6 +16,7 @@ from numpy import asarray, ndarray  # named directly, since `np.name` is a slow 
 from edugrad.backend import cuda, cuda_memory, sim
 from edugrad.backend.coo import CooArray
 from edugrad.backend.devices import CPU, DeviceLike, device, spelled_out
+from edugrad.backend.stand_in import StandIn
 from edugrad.dtypes import FLOAT_KINDS, PYTHON_NUMBERS, converted
 from edugrad.errors import advice, quiet
 from edugrad.layout import Geometry
@@ -24,6 +25,7 @@ Array = Any  # a NumPy, CuPy or simulated array
 
 _NOTHING_TO_SELECT = nullcontext()
 _ON_HOST = (ndarray, np.generic, bool, int, float)
+_ON_CPU = (*_ON_HOST, StandIn)
 
 
 def resolve(given: DeviceLike | None) -> device:
@@ -45,7 +47,7 @@ def locate(given: DeviceLike | None) -> device:
 
 
 def device_of(array: Array) -> device:
-    if isinstance(array, _ON_HOST):
+    if isinstance(array, _ON_CPU):
         return CPU
     if isinstance(array, CooArray):
         return device_of(array.values)
@@ -60,7 +62,9 @@ def module_for(where: device) -> Any:
 
 def array_module(array: Array) -> Any:
     """The library whose functions work on this array: NumPy, CuPy, or the simulator that stands in for it."""
-    return np if type(array) is ndarray else module_for(device_of(array))
+    if type(array) is ndarray:
+        return np
+    return array.module if isinstance(array, StandIn) else module_for(device_of(array))
 
 
 def compute(kernel: Callable[..., Array], arrays: Any, options: dict[str, Any], order: str) -> Array:
@@ -223,7 +227,7 @@ def erf(array: Array) -> Array:
         return (cuda if where.type == "cuda" else sim).erf(array)
     from scipy.special import erf  # slow to import, and seldom needed
 
-    return asarray(erf(array))
+    return array_module(array).asarray(erf(array))
 
 
 def uniform(shape: tuple[int, ...], seed: int, where: device) -> Array:

@@ -109,7 +109,7 @@ class Tracer(Observer):
                 if x._storage is not None and x._storage is known._storage:
                     self.steps.append(Step(Detach, (value,), {}, (self.new_value(x, value),)))
                     return self.steps[-1].outputs[0]
-                warn("A tensor was made from another with tensor() or *_like(). The trace keeps its values.")
+                warn("A tensor was made from another with tensor(). The trace keeps its values.")
                 break
         value = self.new_value(x, name=self.names.get(id(x), f"%c{len(self.captured) + 1}"))
         self.captured[value] = x

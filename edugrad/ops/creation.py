@@ -17,6 +17,9 @@ from edugrad.backend.formats import Layout, MemoryFormat, contiguous_format, str
 from edugrad.dispatch import is_tensor, wrap
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.layout import Geometry, extent
+from edugrad.modes import modes
+from edugrad.observers import notify
+from edugrad.ops.copying import Clone
 from edugrad.ops.nested import read_nested
 from edugrad.ops.op import Number, Operand
 from edugrad.shapes import integers
@@ -46,10 +49,13 @@ def finish(
 ) -> Tensor:
     """Make a leaf out of an array that nobody else holds."""
     refuse_unsupported("tensor", layout=layout not in (None, strided))
+    source = array
     if dtype is not None:
         array = backend.cast(array, dtypes.checked(dtype).numpy)
     device = named_or_default(device)
     made = wrap(array if device is None else backend.move(array, backend.locate(device)))
+    if modes.observers:
+        notify("array_adopted", made._array, source)
     made = made.pin_memory() if pin_memory else made
     return made.requires_grad_() if requires_grad else made
 
@@ -100,6 +106,7 @@ def check_shareable(ndarray: np.ndarray[Any, Any]) -> None:
         warnings.warn(
             "The given NumPy array is not writable, and a write to this tensor would change it", stacklevel=4
         )
+    notify("array_adopted", ndarray, ndarray)
 
 
 def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: DeviceLike | None = None) -> Tensor:
@@ -233,7 +240,8 @@ def zeros_like(
     if memory_format is contiguous_format or input.is_sparse or input.is_contiguous():
         return zeros(input.shape, **inherit(input, options))
     with backend.selected(input.device):  # a clone keeps the order of the strides
-        return _filled(finish(input.detach().clone()._array, **inherit(input, options)), 0)
+        blank = Clone.forward(input._array, contiguous=False)
+        return _filled(finish(blank, **inherit(input, options)), 0)
 
 
 def ones_like(

@@ -14,6 +14,7 @@ from edugrad.dispatch import call, is_tensor
 from edugrad.errors import refuse_unsupported
 from edugrad.inplace import call_in_place
 from edugrad.ops.arguments import require_tensor
+from edugrad.ops.checks import check_values
 from edugrad.ops.indexing import add_at
 from edugrad.ops.op import Needs, Number, Op, Operand, Overwrite
 from edugrad.shapes import wrap_dim
@@ -215,14 +216,17 @@ def _check_positions(name: str, input: Tensor, dim: int, index: Tensor, error: t
     if index.numel():
         if index.dtype not in (dtypes.int32, dtypes.int64):
             raise RuntimeError(f"{name}(): Expected dtype int32/int64 for index, but got {index.dtype}")
-        size = (input.shape or (1,))[dim]
-        for extreme in extremes(index._array):
-            if not 0 <= extreme < size:
-                raise error(
-                    f"index out of range in self: index {extreme} is out of bounds for dimension {dim} "
-                    f"with size {size}"
-                )
+        check_values(_check_range, index, size=(input.shape or (1,))[dim], dim=dim, error=error)
     return dim
+
+
+def _check_range(index: Tensor, size: int, dim: int, error: type[Exception]) -> None:
+    for extreme in extremes(index._array):
+        if not 0 <= extreme < size:
+            raise error(
+                f"index out of range in self: index {extreme} is out of bounds for dimension {dim} "
+                f"with size {size}"
+            )
 
 
 def _check_grid(name: str, input: Tensor, dim: int, index: Tensor, source: Tensor | None = None) -> int:

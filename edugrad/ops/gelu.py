@@ -9,6 +9,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from edugrad import backend
 from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array, array_module
@@ -103,9 +105,9 @@ def approximate_gradient(grad: Array, a: Array) -> Array:
 
 
 def in_pieces(kernel: Callable[..., Array], *arrays: Array) -> Array:
-    """`kernel(*arrays)`, for a pointwise kernel and arrays of one shape. A GPU does best with all at once."""
+    """`kernel(*arrays)`, for a pointwise kernel and arrays of one shape. Pieces help only NumPy."""
     first = arrays[0]
-    worthwhile = first.size > PIECE and backend.device_of(first) == backend.CPU
+    worthwhile = first.size > PIECE and array_module(first) is np
     if not (worthwhile and all(array.flags.c_contiguous for array in arrays)):
         return kernel(*arrays)
     out, flat = array_module(first).empty(first.size, first.dtype), [array.reshape(-1) for array in arrays]

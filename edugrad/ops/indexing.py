@@ -16,6 +16,7 @@ from edugrad.dispatch import call, is_tensor
 from edugrad.errors import advice
 from edugrad.inplace import call_in_place
 from edugrad.ops import creation, views
+from edugrad.ops.checks import check_values
 from edugrad.ops.op import Op, Operand, Overwrite
 from edugrad.shapes import Shape, broadcast_shapes
 
@@ -169,8 +170,7 @@ def apply_key(input: Tensor, key: Any, reading: bool) -> tuple[Tensor, dict[int,
                 indices[dim], dim = standing_for(part, index.to(input.device)), dim + 1
     if indices and prod(_index_shape(indices)):
         for dim in unchecked:
-            for extreme in backend.extremes(indices[dim]._array):
-                _check_bounds(extreme, view.shape[dim], dim)
+            check_values(_check_indices, indices[dim], size=view.shape[dim], dim=dim)
     return view, indices
 
 
@@ -226,6 +226,11 @@ def _positions(index: Tensor, shape: Shape, dim: int) -> tuple[Tensor, ...]:
 def _check_bounds(index: int, size: int, dim: int) -> None:
     if not -size <= index < size:
         raise IndexError(f"index {index} is out of bounds for dimension {dim} with size {size}")
+
+
+def _check_indices(indices: Tensor, size: int, dim: int) -> None:
+    for extreme in backend.extremes(indices._array):
+        _check_bounds(extreme, size, dim)
 
 
 def _index_shape(indices: dict[int, Tensor]) -> Shape:

@@ -15,6 +15,7 @@ from edugrad.backend import Array
 from edugrad.dispatch import call, is_tensor, wrap
 from edugrad.inplace import call_in_place
 from edugrad.ops import creation
+from edugrad.ops.checks import check_values
 from edugrad.ops.creation import Options
 from edugrad.ops.op import Op, Operand, zero_gradient
 from edugrad.random import Generator, default_generator
@@ -164,10 +165,7 @@ def multinomial(
             f"cannot sample {num_samples} samples without replacement from {input.shape[-1]} weights"
         )
     weights = input.detach()
-    if not (weights.isfinite() & (weights >= 0)).all():
-        raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
-    if (weights.sum(-1) == 0).any():
-        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
+    check_values(_check_weights, weights)
     return call(
         Multinomial,
         weights,
@@ -175,6 +173,23 @@ def multinomial(
         replacement=replacement,
         generator=generator or default_generator,
     )
+
+
+def _check_weights(weights: Tensor) -> None:
+    if not (weights.isfinite() & (weights >= 0)).all():
+        raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
+    if (weights.sum(-1) == 0).any():
+        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
+
+
+def _check_probabilities(p: Tensor) -> None:
+    if not ((p >= 0) & (p <= 1)).all():
+        raise RuntimeError("Expected p_in >= 0 && p_in <= 1 to be true: bernoulli takes probabilities")
+
+
+def _check_deviations(std: Tensor) -> None:
+    if (std < 0).any():
+        raise RuntimeError("normal expects all elements of std >= 0.0")
 
 
 def _arranged_like(a: Array, values: Array, numpy_dtype: Any = None) -> Array:
@@ -193,8 +208,7 @@ def _normal_options(input: Tensor, mean: float, std: float, generator: Generator
 def _bernoulli(run: Any, input: Tensor, p: Operand, generator: Generator | None) -> Any:
     if is_tensor(p):
         dtypes.require_floating("bernoulli", p.dtype)
-        if not ((p >= 0) & (p <= 1)).all():
-            raise RuntimeError("Expected p_in >= 0 && p_in <= 1 to be true: bernoulli takes probabilities")
+        check_values(_check_probabilities, p)
         return run(BernoulliOfTensor, input, p, generator=generator or default_generator)
     if not 0 <= p <= 1:
         raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
@@ -238,8 +252,7 @@ def normal(
     if not tensors:
         options["device"] = options.get("device") or "cpu"  # this form ignores the default device in PyTorch
         return _randn(creation.zeros(size, **options), mean, std, generator)
-    if (std < 0).any() if is_tensor(std) else std < 0:
-        raise RuntimeError("normal expects all elements of std >= 0.0")
+    check_values(_check_deviations, std if is_tensor(std) else creation.tensor(std, device="cpu"))
     noise = _randn(
         tensors[0].new_zeros(broadcast_shapes(*(each.shape for each in tensors))), 0.0, 1.0, generator
     )

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from edugrad import backend, dtypes, layout
 from edugrad.autograd.graph import Node
-from edugrad.backend import Array, array_module, selected
-from edugrad.dispatch import call, wrap
+from edugrad.backend import Array
+from edugrad.dispatch import call
 from edugrad.errors import advice
 from edugrad.layout import Geometry
 from edugrad.ops.arguments import numpy_keywords
 from edugrad.ops.bits import view_as_dtype
+from edugrad.ops.creation import arange
 from edugrad.ops.op import ViewOp
 from edugrad.shapes import Dims, Shape, infer_shape, integers, wrap_dim, wrap_dims
 
@@ -262,8 +263,7 @@ class AsStrided(ViewOp):
     def backward(node: Node, grad: Tensor, source: Geometry, target: Geometry) -> Tensor:
         """Collect the gradient in a copy of the storage, then read that as the input did."""
         storage = grad.new_zeros(max(layout.extent(source), layout.extent(target)))
-        with selected(grad.device):
-            slots = wrap(array_module(grad._array).arange(storage.numel()))
+        slots = arange(storage.numel(), device=grad.device)
         storage.index_add_(0, slots.as_strided(*target).flatten(), grad.flatten())
         if not layout.is_dense(source):  # elements that share a slot share its gradient
             used = slots.as_strided(*source).flatten()

@@ -15,6 +15,7 @@ from edugrad.errors import refuse_unsupported
 from edugrad.inplace import call_in_place
 from edugrad.ops import activations, creation
 from edugrad.ops.arguments import require_tensor
+from edugrad.ops.checks import check_values
 from edugrad.ops.gelu import Gelu, GeluTanh
 from edugrad.ops.joining import cat
 from edugrad.ops.op import Op
@@ -55,16 +56,20 @@ def embedding(
         raise AssertionError(
             f"Padding_idx must be within num_embeddings, but {padding_idx} is not within {len(weight)}"
         )
-    lowest, highest = _extremes(input)
-    if lowest < 0 or highest >= len(weight):
-        raise IndexError(
-            f"index out of range in self: the indices run from {lowest} to {highest}, "
-            f"and the table has {len(weight)} rows"
-        )
+    check_values(_check_rows, input, rows=len(weight))
     if max_norm is not None:
         _limit_rows(weight.detach(), input.flatten(), max_norm, norm_type)
     rows = call(activations.Embedding, weight, input, padding_idx=padding_idx)
     return _shared_between_repeats(rows, input, len(weight)) if scale_grad_by_freq else rows
+
+
+def _check_rows(indices: Tensor, rows: int) -> None:
+    lowest, highest = _extremes(indices)
+    if lowest < 0 or highest >= rows:
+        raise IndexError(
+            f"index out of range in self: the indices run from {lowest} to {highest}, "
+            f"and the table has {rows} rows"
+        )
 
 
 def _limit_rows(table: Tensor, used: Tensor, max_norm: float, norm_type: float) -> None:
@@ -89,17 +94,21 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
         raise RuntimeError(
             f"one_hot is only applicable to index tensor of type LongTensor, not {tensor.dtype}"
         )
-    lowest, highest = _extremes(tensor)
     if num_classes == -1 and tensor.numel() == 0:
         raise RuntimeError("Can not infer total number of classes from empty tensor.")
+    check_values(_check_one_hot, tensor, num_classes=num_classes)
+    width = int(tensor.max()) + 1 if num_classes == -1 else num_classes
+    return (tensor.unsqueeze(-1) == creation.arange(width, device=tensor.device)).long()
+
+
+def _check_one_hot(classes: Tensor, num_classes: int) -> None:
+    lowest, highest = _extremes(classes)
     if lowest < 0:
         raise RuntimeError(f"Class values must be non-negative, but one is {lowest}")
     if num_classes != -1 and highest >= num_classes:
         raise RuntimeError(
             f"Class values must be smaller than num_classes ({num_classes}), but one is {highest}"
         )
-    classes = creation.arange(highest + 1 if num_classes == -1 else num_classes, device=tensor.device)
-    return (tensor.unsqueeze(-1) == classes).long()
 
 
 def _extremes(indices: Tensor) -> tuple[int, int]:

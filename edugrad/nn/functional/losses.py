@@ -13,6 +13,7 @@ from edugrad.dispatch import call
 from edugrad.errors import advice, refuse_unsupported
 from edugrad.ops import losses
 from edugrad.ops.arguments import require_tensor
+from edugrad.ops.checks import check_values, is_compiling
 from edugrad.shapes import broadcast_shapes
 
 
@@ -115,12 +116,8 @@ def binary_cross_entropy(
         raise RuntimeError(
             f"Found dtype {target.dtype.title} but expected {input.dtype.title}: convert the target"
         )
-    for role, values in (("input", input), ("target", target)):
-        if not ((values >= 0) & (values <= 1)).all():
-            raise RuntimeError(
-                f"all elements of {role} should be between 0 and 1."
-                + advice("For raw scores use BCEWithLogitsLoss.", 9)
-            )
+    check_values(_check_unit_range, input, role="input")
+    check_values(_check_unit_range, target, role="target")
     reduction = chosen_reduction(reduction, size_average, reduce)
     return call(losses.BinaryCrossEntropy, input, target, _weights(weight, input), reduction=reduction)
 
@@ -253,23 +250,39 @@ def _classes_and_shares(
         )
     _check_class_weights(weight, input.shape[1])
     classes, counted = target.long(), None
-    lowest, highest = backend.extremes(classes._array) if classes.numel() else (0, -1)
-    if lowest <= ignore_index <= highest:
+    if classes.numel() and (is_compiling() or not _all_count(classes, input.shape[1], ignore_index)):
         counted = classes != ignore_index
         classes = classes.where(counted, 0)
-        lowest, highest = backend.extremes(classes._array)
-    for extreme in (highest, lowest) if classes.numel() else ():
-        if not 0 <= extreme < input.shape[1]:
-            raise IndexError(
-                f"Target {extreme} is out of bounds."
-                + advice(f"With {input.shape[1]} outputs, classes run from 0 to {input.shape[1] - 1}.", 9)
-            )
+        check_values(_check_classes, classes, count=input.shape[1])
     if weight is not None and weight.dtype is not input.dtype:
         raise RuntimeError(
             f"expected scalar type {input.dtype.title} but found {weight.dtype.title} for the class weights"
         )
     shares = input.new_ones(classes.shape) if weight is None else weight.detach()[classes]
     return classes, shares if counted is None else shares * counted
+
+
+def _all_count(classes: Tensor, count: int, ignore_index: int) -> bool:
+    """The usual case, which takes one look at the values: every class is in range, and none is ignored."""
+    lowest, highest = backend.extremes(classes._array)
+    return lowest >= 0 and highest < count and not lowest <= ignore_index <= highest
+
+
+def _check_classes(classes: Tensor, count: int) -> None:
+    for extreme in reversed(backend.extremes(classes._array)):
+        if not 0 <= extreme < count:
+            raise IndexError(
+                f"Target {extreme} is out of bounds."
+                + advice(f"With {count} outputs, classes run from 0 to {count - 1}.", 9)
+            )
+
+
+def _check_unit_range(values: Tensor, role: str) -> None:
+    if not ((values >= 0) & (values <= 1)).all():
+        raise RuntimeError(
+            f"all elements of {role} should be between 0 and 1."
+            + advice("For raw scores use BCEWithLogitsLoss.", 9)
+        )
 
 
 def _check_target_shape(input: Tensor, target: Tensor) -> None:

@@ -1,0 +1,182 @@
+"""The tracer that `jit` uses. Where `trace_graph` would warn that its graph may go stale, this one refuses."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from edugrad import backend, layout
+from edugrad._tensor import Tensor
+from edugrad.autograd.graph import Node
+from edugrad.backend import Array
+from edugrad.compiler.refusals import cannot
+from edugrad.compiler.static_graph import Step, Value
+from edugrad.compiler.tracer import Detach, Tracer
+from edugrad.modes import override
+from edugrad.observers import OperatorCall
+from edugrad.ops.checks import Compiling
+from edugrad.ops.indexing import Nonzero
+from edugrad.ops.op import Op
+from edugrad.random import Generator, default_generator
+
+
+class Check(Op):
+    """Stands in a graph for a check of values, such as that indices are in range."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CheckStep(Step):
+    @property
+    def has_effect(self) -> bool:
+        return True
+
+    def run(self, tensors: dict[Value, Tensor]) -> None:
+        """A graph is run again only on values that have passed already."""
+
+
+class Recorder(Tracer, Compiling):
+    """Every tensor is an input, an operator's result, or a constant that the function made, as by `zeros`."""
+
+    def __init__(self, inputs: dict[Tensor, str], generators: Iterable[Generator]) -> None:
+        super().__init__({})
+        self.tensors: dict[Value, Tensor] = {}
+        self.by_place: dict[object, Value] = {}  # where its elements lie, to know a `detach()` by
+        self.adopted: dict[int, Array] = {}  # what the factories made, by address
+        self.inputs = [self.new_value(x, name=name) for x, name in inputs.items()]
+        self.seen_first = {value: self.tensors[value]._array for value in self.inputs}
+        self.before: dict[Value, Array] = {}  # the elements that an input or a constant had at first
+        self.counts = [dict(vars(x._counter)) for x in inputs]
+        self.histories = [(x._grad_fn, x.output_nr, x._requires_grad) for x in inputs]
+        self.generators = {each: each.get_state() for each in (default_generator, *generators)}
+        self.streams = self.read_streams()
+        self.has_functions = False
+
+    # Events
+
+    def operator_called(self, call: OperatorCall) -> None:
+        super().operator_called(call)
+        if call.in_place:
+            self.written.add(self.owners[self.steps[-1].outputs[0]])
+
+    def check(self, call: OperatorCall, inputs: tuple[Any, ...]) -> None:
+        if any(y.is_sparse for y in call.outputs):
+            raise cannot("a sparse tensor", "Use dense tensors inside the function.")
+        if call.op is Nonzero:
+            raise cannot(
+                "a mask that picks elements, since their number depends on values",
+                "Use where() or masked_fill(), which keep the shape.",
+            )
+        if (generator := call.options.get("generator")) is not None:
+            if generator not in self.generators:
+                raise cannot("a Generator that it makes itself", "Make the Generator outside the function.")
+            self.streams = self.read_streams()
+
+    def write_started(self, target: Tensor) -> None:
+        owner = self.owners[self.value_of(target)]
+        if owner not in self.before and (owner in self.captured or owner in self.inputs):
+            self.before[owner] = _copy_of(self.tensors[owner])
+
+    def array_adopted(self, array: Array, source: Array) -> None:
+        self.check_draws()
+        if not array.size or _place(source) not in self.by_place:
+            self.adopted[backend.address(array)] = array
+        elif array is not source:
+            raise cannot("tensor() of another tensor", "Write detach().clone(), and then to().")
+
+    def tensor_read(self, tensor: Tensor) -> None:
+        raise cannot(
+            "a branch on a tensor's value, or any other use of it in Python",
+            "Choose with where(), or move that line out of the function.",
+        )
+
+    def function_started(self, node: Node) -> None:
+        self.has_functions = True
+
+    def backward_started(self, waiting_for: object, arrived: object) -> None:
+        raise cannot("a backward pass", "Compile the forward pass, and call backward() on its result.")
+
+    def record_check(self, check: Callable[..., None], tensor: Tensor, options: dict[str, Any]) -> None:
+        with override(observers=()):
+            check(tensor, **options)
+            self.steps.append(CheckStep(Check, (self.value_of(tensor),), {"test": check, **options}, ()))
+
+    # Random numbers
+
+    def read_streams(self) -> list[object]:
+        return [(each._source(), bytes(each.get_state()._array)) for each in self.generators]
+
+    def check_draws(self, expected: bool = False) -> None:
+        if self.read_streams() != self.streams:
+            raise cannot(
+                "randint(), randperm() or a change of seed, which are no operators",
+                "Do that outside the function, and pass the result in.",
+            )
+
+    # Values
+
+    def new_value(self, tensor: Tensor, shares_with: Value | None = None, name: str = "") -> Value:
+        value = super().new_value(tensor, shares_with, name)
+        self.tensors[value] = tensor
+        if tensor.numel():
+            self.by_place.setdefault(_place(tensor._array), value)
+        return value
+
+    def value_of(self, x: Any) -> Any:
+        if isinstance(x, Tensor) and x.is_sparse:
+            raise cannot("a sparse tensor", "Call to_dense() on it first.")
+        if isinstance(x, Tensor) and x in self.seen and x._array is not self.seen[x][1]:
+            return self.meet(x)  # it has a new shape or new `.data`
+        return super().value_of(x)
+
+    def knows(self, x: Tensor) -> bool:
+        return x in self.seen or _place(x._array) in self.by_place
+
+    def meet(self, x: Tensor) -> Value:
+        """No operator made this tensor. It is another name for one that we know, or a constant."""
+        known = self.by_place.get(_place(x._array)) if x.numel() else None
+        if known is not None:
+            value = self.new_value(x, known)
+            self.steps.append(Step(Detach, (known,), {}, (value,)))
+            self.has_functions |= x._grad_fn is not None  # it got its history by no step of ours
+            return value
+        if x.numel() and backend.address(x._array) not in self.adopted:
+            raise cannot(
+                f"the use of a tensor of shape {list(x.shape)} that it cannot find again at the next call",
+                "Pass the tensor as an argument.",
+            )
+        value = self.new_value(x, name=f"%c{len(self.captured) + 1}")
+        self.captured[value] = x
+        return value
+
+    def constant(self, value: Value) -> Array:
+        """The elements that a constant had when the function made it."""
+        return self.before[value] if value in self.before else _copy_of(self.tensors[value])
+
+    def undo(self) -> None:
+        """Put the inputs and the random streams back, so that the compiled code starts where Python did."""
+        for generator, state in self.generators.items():
+            generator.set_state(state)
+        for value in reversed(self.before):
+            if value in self.inputs:
+                with backend.selected((x := self.tensors[value]).device):
+                    x._array[...] = self.before[value]
+        for value, counts, history in zip(self.inputs, self.counts, self.histories):
+            x = self.tensors[value]
+            if value in self.written:
+                x._counter.__dict__ = dict(counts)
+                x._grad_fn, x.output_nr, x._requires_grad = history
+
+
+def _place(array: Array) -> object:
+    steps = tuple(itertools.compress(array.strides, (size > 1 for size in array.shape)))
+    return backend.address(array), array.shape, steps, array.dtype
+
+
+def _copy_of(x: Tensor) -> Array:
+    """With the same strides, whatever they are."""
+    shape, strides, offset = geometry = x._geometry
+    with backend.selected(x.device):
+        flat = x._flat[offset : max(layout.extent(geometry), offset)].copy()
+        return backend.strided_view(flat, layout.Geometry(shape, strides))

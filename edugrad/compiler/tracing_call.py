@@ -1,0 +1,93 @@
+"""The call that traces: run the function's Python once, and see what else it did besides its operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from edugrad._tensor import Tensor
+from edugrad.autograd.graph import NO_EDGE, Node, gradient_edge
+from edugrad.compiler.guards import Path, Signature
+from edugrad.compiler.reasons import name_of
+from edugrad.compiler.recorder import Recorder
+from edugrad.compiler.refusals import cannot
+from edugrad.compiler.static_graph import Value
+from edugrad.compiler.trace import Trace
+from edugrad.compiler.tracer import warn
+from edugrad.modes import modes, override
+
+
+class TracingCall:
+    """`describe` gives the signature. It is asked again afterwards, to find Python's side effects."""
+
+    def __init__(self, run: Callable[[], Any], before: Signature, describe: Callable[[], Signature]) -> None:
+        dense = {x: name_of(path) for x, path in before.tensors.items()}
+        if any(x.is_sparse for x in dense):
+            raise cannot("a function that can reach a sparse tensor", "Call to_dense() on it first.")
+        with override(observers=()):
+            self.recorder = recorder = Recorder(dense, before.generators)
+        edges = {value: gradient_edge(recorder.tensors[value]) for value in recorder.inputs}
+        self.edges = {value: edge for value, edge in edges.items() if edge != NO_EDGE}
+        self.first_node = Node(()).sequence_nr
+        try:
+            with override(observers=(recorder,), grad_enabled=modes.grad_enabled):
+                self.result = run()
+            recorder.check_draws()
+        except BaseException:
+            self.undo()
+            raise
+        self.before, self.after = before, describe()
+
+    def undo(self) -> None:
+        with override(observers=()):
+            self.recorder.undo()
+
+    def changes(self) -> dict[Path, tuple[Any, Any]]:
+        """The facts that the function itself changed, as they were and as they are."""
+        old, new = ({path: fact for path, *fact in each.facts} for each in (self.before, self.after))
+        for value in self.recorder.inputs:
+            path = self.before.tensors[x := self.recorder.tensors[value]]
+            if value in self.recorder.written and x.requires_grad:  # that is the doing of an operator
+                new[path] = old[path]
+        return {path: (old.get(path), new.get(path)) for path in old | new if old.get(path) != new.get(path)}
+
+    def has_set_up(self) -> bool:
+        """Whether it did what a function does only once: set a flag, fill a cache, or give a layer weights."""
+        recorder, changes = self.recorder, self.changes().values()
+        is_flag = any(was and now and was[0] in (bool, type(None)) for was, now in changes)
+        new = [x for x in self.after.tensors if x not in self.before.tensors]
+        reshaped = any(recorder.tensors[v]._array is not recorder.seen_first[v] for v in recorder.inputs)
+        return is_flag or reshaped or any(self.is_fixed(x) for x in new)
+
+    def is_fixed(self, x: Tensor) -> bool:
+        """Whether a tensor that the function kept depends on none of its inputs."""
+        recorder = self.recorder
+        if not recorder.knows(x):
+            return True
+        varying = set(recorder.inputs)
+        for step in recorder.steps:
+            if any(recorder.owners[each] in varying for each in step.inputs if isinstance(each, Value)):
+                varying.update(recorder.owners[y] for y in step.outputs)
+        return recorder.owners[recorder.value_of(x)] not in varying
+
+    def compile(self, backend: str) -> Trace:
+        try:
+            self.check_kept_tensors()
+            with override(observers=()):
+                return Trace(self.recorder, self.result, self.edges, self.first_node, backend)
+        finally:
+            self.undo()
+
+    def check_kept_tensors(self) -> None:
+        """An assignment is a side effect, and will not be repeated."""
+        recorder = self.recorder
+        read = {recorder.tensors[x] for step in recorder.steps for x in step.inputs if isinstance(x, Value)}
+        for x, path in self.before.tensors.items():
+            if x in read and self.after.tensors.get(x) != path:
+                raise cannot(
+                    f"an assignment to {name_of(path)}, which it also reads: later calls would not repeat it",
+                    "Change the tensor in place, with copy_(), or return the new one.",
+                )
+        for x, path in self.after.tensors.items():
+            if x not in self.before.tensors:
+                warn(f"jit will not update {name_of(path)} at later calls. Return the tensor instead.")
