@@ -29,7 +29,7 @@ def fuse(program: Program) -> Program:
             steps.append(step)
         elif not any(join(loop, step) for loop in reachable_loops(steps, step)):
             body = next(arrangements(step))
-            steps.append(Loop(body.output.shape, [step], [body]))
+            steps.append(Loop(domain(body), [step], [body]))
     mark_locals(steps, program)
     return replace(program, steps=steps)
 

@@ -144,9 +144,8 @@ def _expression(primitive: Primitive, operands: list[str]) -> str:
     if name in INFIX:
         return INFIX[name].format(*operands)
     if name in REDUCTIONS:
-        widened = f", dtype={dtype}" if name == "sum" and dtype != "float32" else ""
-        narrowed = ", dtype=float32" if dtype == "float32" != primitive.inputs[0].dtype.name else ""
-        return f"{operands[0]}.{name}(axis={primitive.axes}, keepdims=True{widened}{narrowed})"
+        names_dtype = name == "sum" and (dtype != primitive.inputs[0].dtype.name or "float" not in dtype)
+        return f"{operands[0]}.{name}(axis={primitive.axes}, keepdims=True{f', dtype={dtype}' * names_dtype})"
     special = {
         "copy": '{}.astype({dtype}, order="C")',
         "bitcast": "{}.view({dtype}).copy()",

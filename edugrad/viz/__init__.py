@@ -1,6 +1,7 @@
 """Pictures of the running framework. Each call returns a `Picture`, which displays itself in a notebook."""
 
 from edugrad.viz.autograd.device_graph import device_graph
+from edugrad.viz.autograd.fusion import fusion
 from edugrad.viz.autograd.graph import graph
 from edugrad.viz.autograd.static import static
 from edugrad.viz.autograd.stepper import stepper
@@ -40,6 +41,7 @@ __all__ = [
     "curves",
     "device_graph",
     "feature_maps",
+    "fusion",
     "gradient_sizes",
     "graph",
     "grid",
