@@ -49,6 +49,7 @@ PAGES = {
     "threads": "edugrad.threads",
     "profiler": "edugrad.profiler edugrad.profiler:Averages edugrad.profiler:Average edugrad.observers",
     "compiler": """
+        edugrad.compiler edugrad.compiler.jitted:Jitted edugrad.compiler.trace:Trace
         edugrad.compiler.passes edugrad.compiler.static_graph:Graph edugrad.compiler.static_graph:Step
         edugrad.compiler.static_graph:Value
     """,

@@ -69,6 +69,7 @@ class Interior:
     def run_backward(self, seeds: list[Tensor], recorder: Recorder) -> None:
         """Afterwards each boundary has its gradient, and the recorder has the operators that made it."""
         arrived: engine.Arrived = {}
+        recorder.in_backward = True
         with override(grad_enabled=False, observers=(recorder,)):
             for edge, seed in zip(self.roots, seeds):
                 engine.deliver(arrived, edge, seed)

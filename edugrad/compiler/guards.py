@@ -25,6 +25,7 @@ from edugrad._runtime import install
 from edugrad._tensor import Tensor
 from edugrad.backend.devices import chosen
 from edugrad.modes import Modes, modes
+from edugrad.nn.uninitialized import is_lazy
 from edugrad.random import Generator
 
 Path: TypeAlias = tuple[Any, Any]  # the path of a container, and a key in it
@@ -44,7 +45,7 @@ class Signature:
         self.facts: list[Fact] = []
         self.tensors: dict[Tensor, Path] = {}
         self.generators: list[Generator] = []
-        self.ignored = ignored
+        self.ignored, self.has_lazy = ignored, False
         self.visited: dict[int, Path] = {}
 
     def add_settings(self) -> None:
@@ -71,7 +72,10 @@ class Signature:
                 self.add_object(path, value)
 
     def add_tensor(self, path: Path, x: Tensor) -> None:
-        if (first := self.tensors.setdefault(x, path)) is not path:
+        if is_lazy(x):
+            self.facts.append((path, "a tensor with no shape yet", None))
+            self.has_lazy = True
+        elif (first := self.tensors.setdefault(x, path)) is not path:
             self.facts.append((path, "the same as", first))
         elif x.is_sparse:
             self.facts.append((path, "a sparse tensor", None))

@@ -103,6 +103,8 @@ class Jitted:
         if modes.observers and any(isinstance(each, Tracer) for each in modes.observers):
             return self.__wrapped__(*args, **kwargs)  # it becomes part of the outer trace
         signature = self._signature(args, kwargs)
+        if signature.has_lazy:  # this call gives a layer its weights
+            return self.__wrapped__(*args, **kwargs)
         trace = self._cache.find(signature)
         return self._trace_and_run(args, kwargs) if trace is None else run(trace, list(signature.tensors))
 

@@ -18,8 +18,11 @@ def name_of(path: Path | None) -> str:
     while path is not None and path[1] is not SCOPE:
         path, key = path
         keys.insert(0, key)
-    parts = [f".{key}" if isinstance(key, str) else f"[{key!r}]" for key in keys if key not in UNSAID]
-    return "".join(parts).removeprefix(".") or "the function"
+    said = [key for key in keys if key not in UNSAID]
+    text = "".join(f".{key}" if isinstance(key, str) and not key.isdigit() else f"[{key}]" for key in said)
+    if keys[:1] == [FUNCTION]:
+        return f"self{text}" if text else "the function"
+    return text.removeprefix(".")
 
 
 def difference(old: list[Fact], new: list[Fact]) -> str:

@@ -42,16 +42,21 @@ class Recorder(Tracer, Compiling):
     def __init__(self, inputs: dict[Tensor, str], generators: Iterable[Generator]) -> None:
         super().__init__({})
         self.tensors: dict[Value, Tensor] = {}
-        self.by_place: dict[object, Value] = {}  # where its elements lie, to know a `detach()` by
+        self.by_array: dict[int, Value] = {}  # `detach()` is no operator, but it keeps the very array
+        self.by_place: dict[object, list[Value]] = {}  # by where the elements lie
+        self.arrays: list[Array] = []  # kept alive, so that no id or address is used twice
         self.adopted: dict[int, Array] = {}  # what the factories made, by address
+        for x in inputs:
+            if any(other is not x and other._array is x._array for other in inputs):
+                x._array = backend.strided_view(x._flat, x._geometry)  # the same, under another id
         self.inputs = [self.new_value(x, name=name) for x, name in inputs.items()]
         self.seen_first = {value: self.tensors[value]._array for value in self.inputs}
         self.before: dict[Value, Array] = {}  # the elements that an input or a constant had at first
-        self.counts = [dict(vars(x._counter)) for x in inputs]
-        self.histories = [(x._grad_fn, x.output_nr, x._requires_grad) for x in inputs]
+        self.counts = [(x._counter.version, x._counter.updates) for x in inputs]
+        self.histories = {each: _history(each) for x in inputs for each in (x, x._base) if each is not None}
         self.generators = {each: each.get_state() for each in (default_generator, *generators)}
         self.streams = self.read_streams()
-        self.has_functions = False
+        self.has_functions = self.in_backward = False
 
     # Events
 
@@ -119,8 +124,10 @@ class Recorder(Tracer, Compiling):
     def new_value(self, tensor: Tensor, shares_with: Value | None = None, name: str = "") -> Value:
         value = super().new_value(tensor, shares_with, name)
         self.tensors[value] = tensor
+        self.by_array.setdefault(id(tensor._array), value)
+        self.arrays.append(tensor._array)
         if tensor.numel():
-            self.by_place.setdefault(_place(tensor._array), value)
+            self.by_place.setdefault(_place(tensor._array), []).append(value)
         return value
 
     def value_of(self, x: Any) -> Any:
@@ -131,11 +138,19 @@ class Recorder(Tracer, Compiling):
         return super().value_of(x)
 
     def knows(self, x: Tensor) -> bool:
-        return x in self.seen or _place(x._array) in self.by_place
+        return x in self.seen or id(x._array) in self.by_array or _place(x._array) in self.by_place
 
     def meet(self, x: Tensor) -> Value:
         """No operator made this tensor. It is another name for one that we know, or a constant."""
-        known = self.by_place.get(_place(x._array)) if x.numel() else None
+        known = self.by_array.get(id(x._array))
+        if known is None and (twins := self.by_place.get(_place(x._array))):
+            if len({self.owners[twin] for twin in twins}) > 1:
+                raise cannot(
+                    "a custom Function on inputs that share memory", "Pass a clone() of one of them."
+                )
+            known = twins[0]
+        if known is not None and self.in_backward:  # where history does not matter
+            return known
         if known is not None:
             value = self.new_value(x, known)
             self.steps.append(Step(Detach, (known,), {}, (value,)))
@@ -162,11 +177,19 @@ class Recorder(Tracer, Compiling):
             if value in self.inputs:
                 with backend.selected((x := self.tensors[value]).device):
                     x._array[...] = self.before[value]
-        for value, counts, history in zip(self.inputs, self.counts, self.histories):
-            x = self.tensors[value]
+        for value, counts in zip(self.inputs, self.counts):
             if value in self.written:
-                x._counter.__dict__ = dict(counts)
-                x._grad_fn, x.output_nr, x._requires_grad = history
+                x = self.tensors[value]
+                x._counter.version, x._counter.updates = counts
+                for each in (x,) if x._base is None else (x, x._base):
+                    vars(each).update(self.histories[each])
+
+
+def _history(x: Tensor) -> dict[str, Any]:
+    _ = x.grad_fn  # a view brings its history up to date
+    return {
+        name: getattr(x, name) for name in ("_grad_fn", "output_nr", "_requires_grad", "_history_version")
+    }
 
 
 def _place(array: Array) -> object:

@@ -131,7 +131,8 @@ class SourceWriter:
             self.body.append(f"np.add.at({self.array(output)}, {', '.join(operands)})")
         elif output.buffer not in self.defined and _makes_its_own_array(primitive):
             self.defined.add(output.buffer)
-            self.body.append(f"{output.buffer} = {_expression(primitive, operands)}")
+            text = _expression(primitive, operands)  # with no dimensions, NumPy would give a bare number
+            self.body.append(f"{output.buffer} = {text if output.shape else f'np.asarray({text})'}")
         elif isinstance(getattr(np, primitive.name, None), np.ufunc):
             self.body.append(f"np.{primitive.name}({', '.join(operands)}, out={self.array(output)})")
         else:
@@ -161,7 +162,7 @@ def _expression(primitive: Primitive, operands: list[str]) -> str:
 def _makes_its_own_array(primitive: Primitive) -> bool:
     """Whether NumPy, left to itself, gives the result just the shape and strides that its buffer has."""
     output, reads = primitive.output, primitive.reads
-    if output != output.buffer.whole or not output.shape or not layout.is_contiguous(output.geometry):
+    if output != output.buffer.whole or not layout.is_contiguous(output.geometry):
         return False
     if primitive.name == "take" or (primitive.name == "matmul" and len(output.shape) <= 3):
         return True

@@ -104,8 +104,9 @@ class Trace:
         self.result = mapped(self.result, visit)
         self.rewritten = [  # inputs that a recorded write gave a new history
             recorder.value_of(recorder.tensors[value])
-            for value, history in zip(recorder.inputs, recorder.histories)
-            if value in recorder.written and recorder.tensors[value]._grad_fn is not history[0]
+            for value in recorder.inputs
+            if value in recorder.written
+            and (x := recorder.tensors[value])._grad_fn is not recorder.histories[x]["_grad_fn"]
         ]
         self.rewritten_at = [recorder.inputs.index(recorder.owners[value]) for value in self.rewritten]
 
@@ -179,8 +180,7 @@ class Trace:
         for position, (value, before) in enumerate(zip(recorder.inputs, recorder.counts)):
             if value in recorder.written:
                 counter = recorder.tensors[value]._counter
-                versions, updates = (getattr(counter, n) - before.get(n, 0) for n in ("version", "updates"))
-                self.writes.append((position, versions, updates))
+                self.writes.append((position, counter.version - before[0], counter.updates - before[1]))
         pinned = {recorder.owners[step.inputs[0]] for step in self.graph.steps if step.op is AsStrided}
         self.offsets = [(self.positions[v], v.geometry.offset) for v in pinned if v in self.positions]
 

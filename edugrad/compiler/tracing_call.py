@@ -29,14 +29,23 @@ class TracingCall:
         edges = {value: gradient_edge(recorder.tensors[value]) for value in recorder.inputs}
         self.edges = {value: edge for value, edge in edges.items() if edge != NO_EDGE}
         self.first_node = Node(()).sequence_nr
+        hooks = self.hooks_on_inputs()
         try:
             with override(observers=(recorder,), grad_enabled=modes.grad_enabled):
                 self.result = run()
             recorder.check_draws()
+            if self.hooks_on_inputs() != hooks:
+                raise cannot("a backward hook that it puts on an input", "Register the hook before the call.")
         except BaseException:
             self.undo()
             raise
         self.before, self.after = before, describe()
+
+    def hooks_on_inputs(self) -> list[object]:
+        nodes = [(node, output_nr) for node, output_nr in self.edges.values() if node is not None]
+        return [
+            (len((node.tensor_hooks or {}).get(nr, ())), nr in (node.retained or ())) for node, nr in nodes
+        ]
 
     def undo(self) -> None:
         with override(observers=()):

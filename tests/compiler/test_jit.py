@@ -237,7 +237,7 @@ def test_a_custom_function_keeps_its_own_rule(function):
 
 def test_second_derivatives():
     f, x = (
-        jit(lambda a, b: (a * b).tanh() * edugrad.ones(3).add_(a)),
+        jit(lambda a, b: (a * b).tanh() * a.new_ones(3).add_(a)),
         leaf(3).double().detach().requires_grad_(),
     )
     assert edugrad.autograd.gradgradcheck(lambda x: f(x, x * 0.5), (x,))

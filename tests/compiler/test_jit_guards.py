@@ -171,7 +171,7 @@ def test_a_compiled_module_is_a_module():
     same(twin(table), model(table))
     twin._orig_mod[4].bias.data += 1
     assert not edugrad.equal(twin(table), fast(table))
-    assert fast.reasons[1] == "training is False, not True"
+    assert fast.reasons[1] == "self[0].training is False, not True"
 
 
 def test_a_method():
