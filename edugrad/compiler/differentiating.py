@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from edugrad._tensor import Tensor
@@ -9,7 +10,7 @@ from edugrad.autograd import engine
 from edugrad.autograd.graph import NO_EDGE, Edge, Grads, Node, gradient_edge
 from edugrad.compiler.recorder import Recorder
 from edugrad.compiler.refusals import cannot
-from edugrad.compiler.static_graph import Value
+from edugrad.compiler.static_graph import Graph, Value
 from edugrad.modes import override
 
 
@@ -30,14 +31,18 @@ class Boundary(Node):
 class Interior:
     """The nodes that a traced call made, cut loose from the caller's graph."""
 
-    def __init__(self, outputs: list[Tensor], boundaries: dict[Edge, Boundary], first_node: int) -> None:
-        self.boundaries, self.first_node = boundaries, first_node
-        self.roots = [self.inside(gradient_edge(y)) for y in outputs]
-        self.nodes: set[Node] = set()
+    def __init__(self, recorder: Recorder, outputs: list[Value]) -> None:
+        self.recorder, self.outputs = recorder, [recorder.tensors[y] for y in outputs]
+        recorder.in_backward = True
+        self.boundaries = {edge: Boundary(recorder.tensors[x]) for x, edge in recorder.edges.items()}
+        if len(self.boundaries) < len(recorder.edges):
+            raise cannot("two inputs that have one history", "Pass a clone() of one of them.")
+        self.roots = [self.inside(gradient_edge(y)) for y in self.outputs]
+        self.nodes: dict[Node, None] = {}
         unvisited = [node for node, _ in self.roots]
         while unvisited:
             if (node := unvisited.pop()) is not None and node not in self.nodes:
-                self.nodes.add(node)
+                self.nodes[node] = None
                 node.next_functions = tuple(map(self.inside, node.next_functions))
                 unvisited += [next_node for next_node, _ in node.next_functions]
         if any(node.tensor_hooks or node.post_hooks or node.retained for node in self.nodes):
@@ -45,6 +50,8 @@ class Interior:
                 "a backward hook or retain_grad() inside the function, since its nodes become one",
                 "Put hooks on its inputs, parameters or outputs, or remove jit while you look.",
             )
+        ends = {x: self.boundaries[edge] for x, edge in recorder.edges.items()}
+        self.wanted = {x: boundary for x, boundary in ends.items() if boundary in self.nodes}
 
     def inside(self, edge: Edge) -> Edge:
         if edge in self.boundaries:
@@ -52,30 +59,38 @@ class Interior:
         node = edge[0]
         if node is None or not node.next_functions:  # a leaf that the function made: nobody gets its gradient
             return NO_EDGE
-        if node.sequence_nr < self.first_node:
+        if node.sequence_nr < self.recorder.first_node:
             raise cannot("a write to an input that is a view with a history", "Write to a clone() of it.")
         return edge
 
-    def reached_from(self, output_nr: int) -> set[Node]:
-        """The nodes that a gradient of one output would reach."""
-        node = self.roots[output_nr][0]
-        return set() if node is None else set(engine.count_dependencies([node]))
+    def reaches(self) -> list[list[bool]]:
+        """For each output, which of the wanted inputs its gradient would reach."""
+        behind = (engine.count_dependencies([] if node is None else [node]) for node, _ in self.roots)
+        return [[boundary in nodes for boundary in self.wanted.values()] for nodes in behind]
 
-    def saved(self) -> list[Tensor]:
-        """The tensors that eager would keep for its backward pass."""
-        values = (x for node in self.nodes for x in node.saved_values().values())
-        return [x for x in values if isinstance(x, Tensor)]
+    def saved(self) -> list[Value]:
+        """The owners of the storages that eager would keep for its backward pass."""
+        recorder, held = self.recorder, (x for node in self.nodes for x in node.saved_values().values())
+        tensors = [x for x in held if isinstance(x, Tensor) and recorder.knows(x)]
+        return list(dict.fromkeys(recorder.owners[recorder.value_of(x)] for x in tensors))
 
-    def run_backward(self, seeds: list[Tensor], recorder: Recorder) -> None:
-        """Afterwards each boundary has its gradient, and the recorder has the operators that made it."""
+    def trace_backward(self) -> tuple[Graph, list[Value | None]]:
+        """The operators that lead from a gradient for each output to one for each wanted input."""
+        recorder, start = self.recorder, len(self.recorder.steps)
+        names = [f"grad{n}" for n in range(len(self.outputs))] if len(self.outputs) > 1 else ["grad"]
+        seeds = [y.new_zeros(y.shape) for y in self.outputs]
+        self.seeds = [recorder.new_value(seed, name=name) for seed, name in zip(seeds, names)]
         arrived: engine.Arrived = {}
-        recorder.in_backward = True
         with override(grad_enabled=False, observers=(recorder,)):
             for edge, seed in zip(self.roots, seeds):
                 engine.deliver(arrived, edge, seed)
             engine.run_backward(engine.count_dependencies(arrived), arrived, False, None)
-
-
-def new_seed(output: Tensor, name: str, recorder: Recorder) -> Value:
-    """Stands for the gradient that an output will be sent."""
-    return recorder.new_value(output.new_zeros(output.shape), name=name)
+        recorder.check_draws()
+        grads = [recorder.value_of(boundary.grad) for boundary in self.wanted.values()]
+        steps = [replace(step, grad_enabled=True) for step in recorder.steps[start:]]
+        made = {y for step in steps for y in step.outputs}
+        earlier = [
+            value for value in recorder.tensors if value not in made and value not in recorder.captured
+        ]
+        inputs = list(dict.fromkeys([*self.seeds, *earlier]))
+        return recorder.graph(inputs, steps, [grad for grad in grads if grad is not None]), grads

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import operator
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -112,7 +112,7 @@ def mark_locals(steps: list[Any], program: Program) -> None:
 
 
 def walked(primitive: Primitive) -> list[Region]:
-    """The regions that move in step with the loop, with the one that it should follow through memory first."""
+    """The regions that move in step with the loop. The first is the one to follow through memory."""
     regions = [x for x in (primitive.output, *primitive.reads) if x is not table_of(primitive)]
     return regions[::-1] if primitive.name in REDUCTIONS else regions
 
@@ -132,8 +132,8 @@ def changed(primitive: Primitive, change: Any) -> Primitive:
     return replace(primitive, inputs=tuple(map(new, primitive.inputs)), output=new(primitive.output))
 
 
-def arrangements(primitive: Primitive, made_here: set[Buffer] = frozenset()) -> Iterator[Primitive]:  # type: ignore[assignment]
-    """The primitive as a loop: in its own memory order, or in that of an input which the loop has just made."""
+def arrangements(primitive: Primitive, made_here: Collection[Buffer] = ()) -> Iterator[Primitive]:
+    """The primitive as a loop: in its own memory order, or in that of an input that was just made."""
     shape = domain(primitive)
     spread = changed(primitive, lambda geometry: layout.expand(geometry, shape))
     own, *others = walked(spread)

@@ -106,7 +106,7 @@ class Signature:
             self.add_other(path, value)
 
     def add_other(self, path: Path, value: Any) -> None:
-        kind = type(value)
+        kind: Any = type(value)
         if kind is FunctionType:
             self.add_function(path, value)
         elif kind in _WRAPPERS:
@@ -193,7 +193,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 
 
 def _attributes(value: Any) -> list[tuple[str, Any]]:
-    slots = [(name, getattr(value, name, None)) for name in _slots(type(value))]
+    slots = [(name, getattr(value, name, None)) for name in _slots(value.__class__)]
     return [*getattr(value, "__dict__", {}).items(), *slots]
 
 

@@ -156,7 +156,7 @@ class Jitted:
 
 
 class JittedModule(OptimizedModule):
-    """What `jit` returns for a module. It has the attributes of a `Jitted`, and passes others on to the module."""
+    """What `jit` returns for a module. It has a `Jitted`'s attributes, and passes others to the module."""
 
     def __init__(self, module: Module, jitted: Jitted) -> None:
         super().__init__(module)

@@ -112,12 +112,12 @@ class LoopWriter:
         value, array = self.operand(primitive.inputs[0]), self.arrays[output.buffer]
         depth = max((dim + 1 for dim, stride in enumerate(output.strides) if stride), default=0)
         passes = prod(size for size, stride in zip(shape[:depth], output.strides) if not stride)
-        slot, dtype = self.element(output), output.dtype
+        slot, dtype, source = self.element(output), output.dtype, primitive.inputs[0].dtype
         if depth < self.depth or passes == 1:
             wide = _collecting_dtype(primitive, prod(shape[depth:]))
             total = self.assign(literal(_start(primitive.name, wide)), depth)
-            self.before[self.depth].append(f"{total} = {combine}({total}, {type_name(wide)}({value}))")
-            value = total
+            self.before[self.depth].append(f"{total} = {combine}({total}, {_cast(value, source, wide)})")
+            value, source = total, wide
         if passes == 1:
             return self.after[depth].append(f"{slot} = {value}")
         wide = _collecting_dtype(primitive, passes)
@@ -127,7 +127,11 @@ class LoopWriter:
             totals = self.assign(f"np.zeros({output.buffer.length})", 0)
             self.after[0] += [f"for i0 in range({output.buffer.length}):", f"    {array}[i0] = {totals}[i0]"]
             slot = totals + slot.removeprefix(array)
-        self.after[depth].append(f"{slot} = {combine}({slot}, {type_name(wide)}({value}))")
+        self.after[depth].append(f"{slot} = {combine}({slot}, {_cast(value, source, wide)})")
+
+
+def _cast(value: str, source: np.dtype[Any], dtype: np.dtype[Any]) -> str:
+    return value if source == dtype else f"{type_name(dtype)}({value})"
 
 
 def _collecting_dtype(reduction: Primitive, count: int) -> np.dtype[Any]:

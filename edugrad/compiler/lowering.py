@@ -12,7 +12,7 @@ import numpy as np
 from edugrad import backend, layout
 from edugrad.backend import Array
 from edugrad.compiler import runtime
-from edugrad.compiler.program import Buffer, Call, Primitive, Region, region
+from edugrad.compiler.program import Buffer, Call, Primitive, Program, Region, region
 from edugrad.compiler.recorder import Check, Recorder
 from edugrad.compiler.refusals import cannot
 from edugrad.compiler.static_graph import Step, Value
@@ -33,15 +33,17 @@ class Lowering:
         self.buffers: dict[Value, Buffer] = {}  # by the Value that owns the storage
         self.names: set[str] = set()
 
-    def lower(self, steps: list[Step]) -> list[Any]:
+    def program(
+        self, name: str, inputs: list[Buffer], steps: list[Step], outputs: list[Value]
+    ) -> tuple[Program, list[Region]]:
+        """The steps as primitives, and where in its buffer each output lies."""
+        self.recording.steps = []
         for step in steps:
             if not step.op.is_view and not self.try_primitives(step):
                 self.keep_as_call(step)
-        return self.take_steps()
-
-    def take_steps(self) -> list[Any]:
-        steps, self.recording.steps = self.recording.steps, []
-        return steps
+        buffers = list(dict.fromkeys(map(self.own_buffer, outputs)))
+        regions = [self.region_of(y)._replace(strides=y.geometry.strides) for y in outputs]
+        return Program(name, inputs, self.recording.steps, buffers), regions
 
     # Buffers
 
@@ -66,6 +68,7 @@ class Lowering:
         return self.buffers[owner]
 
     def constant(self, value: Value) -> Buffer:
+        assert value in self.recorder.captured
         buffer, array = self.buffer_like(value), self.recorder.constant(value)
         if buffer.device == backend.CPU and array.size > MOST_FOLDED and _is_uniform(array):
             self.recording.steps.append(Primitive("copy", (array.flat[0],), buffer.whole))
@@ -148,13 +151,13 @@ class Lowering:
         if step.in_place:
             self.own_buffer(step.inputs[0])
         given = (runtime.Plain(x) if isinstance(x, np.ndarray) else x for x in step.inputs)
-        inputs = tuple(self.region_of(x) if isinstance(x, Value) else x for x in given)
+        inputs: Any = tuple(self.region_of(x) if isinstance(x, Value) else x for x in given)
         if step.op is Check:
             call = Call(
                 "check", functools.partial(runtime.check, **step.options), inputs, (), has_effect=True
             )
         elif step.in_place:
-            run = functools.partial(runtime.write, step.op, step.options)
+            run: Any = functools.partial(runtime.write, step.op, step.options)
             call = Call(step.name, run, inputs, inputs[:1], True, step.has_effect)
         else:
             self.buffers.update({y: self.buffer_like(y) for y in step.outputs})

@@ -169,6 +169,16 @@ class Program:
         return "\n".join([header, *body, f"    return {', '.join(map(str, self.outputs))}"])
 
 
+def number_buffers(programs: list[Program]) -> None:
+    """Name the buffers that are left t1, t2 and so on, in the order of their first use."""
+    used = dict.fromkeys(buffer for program in programs for buffer in program.buffers())
+    for number, buffer in enumerate((buffer for buffer in used if not buffer.is_input), 1):
+        buffer.name = f"t{number}"
+    for buffer in (buffer for program in programs for buffer in program.outputs):
+        if buffer not in used and not buffer.is_input:  # nothing has written to it
+            buffer.name += "_empty"
+
+
 def with_buffers(step: Any, renamed: dict[Buffer, Buffer]) -> Any:
     """The same step, reading other buffers."""
     inputs = tuple(

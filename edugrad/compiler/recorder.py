@@ -1,21 +1,24 @@
-"""The tracer that `jit` uses. Where `trace_graph` would warn that its graph may go stale, this one refuses."""
+"""The tracer that `jit` uses. Where `trace_graph` warns that its graph may go stale, this one refuses."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from edugrad import backend, layout
 from edugrad._tensor import Tensor
-from edugrad.autograd.graph import Node
+from edugrad.autograd.graph import NO_EDGE, Node, gradient_edge
 from edugrad.backend import Array
+from edugrad.compiler.passes import remove_dead_code
 from edugrad.compiler.refusals import cannot
-from edugrad.compiler.static_graph import Step, Value
+from edugrad.compiler.static_graph import Graph, Step, Value
 from edugrad.compiler.tracer import Detach, Tracer
+from edugrad.dispatch import wrap
 from edugrad.modes import override
 from edugrad.observers import OperatorCall
+from edugrad.ops.bits import ViewDtype
 from edugrad.ops.checks import Compiling
 from edugrad.ops.indexing import Nonzero
 from edugrad.ops.op import Op
@@ -54,25 +57,27 @@ class Recorder(Tracer, Compiling):
         self.before: dict[Value, Array] = {}  # the elements that an input or a constant had at first
         self.counts = [(x._counter.version, x._counter.updates) for x in inputs]
         self.histories = {each: _history(each) for x in inputs for each in (x, x._base) if each is not None}
+        edges = {value: gradient_edge(self.tensors[value]) for value in self.inputs}
+        self.edges = {value: edge for value, edge in edges.items() if edge != NO_EDGE}
+        self.first_node = Node(()).sequence_nr  # later nodes are the function's own
         self.generators = {each: each.get_state() for each in (default_generator, *generators)}
         self.streams = self.read_streams()
         self.has_functions = self.in_backward = False
 
     # Events
 
-    def operator_called(self, call: OperatorCall) -> None:
-        super().operator_called(call)
-        if call.in_place:
-            self.written.add(self.owners[self.steps[-1].outputs[0]])
-
     def check(self, call: OperatorCall, inputs: tuple[Any, ...]) -> None:
         if any(y.is_sparse for y in call.outputs):
             raise cannot("a sparse tensor", "Use dense tensors inside the function.")
+        if call.op is ViewDtype:
+            raise cannot("a view as another dtype", "Take that view outside the function.")
         if call.op is Nonzero:
             raise cannot(
                 "a mask that picks elements, since their number depends on values",
                 "Use where() or masked_fill(), which keep the shape.",
             )
+        if call.in_place:
+            self.written.add(self.owners[inputs[0]])
         if (generator := call.options.get("generator")) is not None:
             if generator not in self.generators:
                 raise cannot("a Generator that it makes itself", "Make the Generator outside the function.")
@@ -168,6 +173,13 @@ class Recorder(Tracer, Compiling):
     def constant(self, value: Value) -> Array:
         """The elements that a constant had when the function made it."""
         return self.before[value] if value in self.before else _copy_of(self.tensors[value])
+
+    def graph(self, inputs: list[Value], steps: list[Step], outputs: list[Value]) -> Graph:
+        """These steps without their dead code, and with the inputs that are then left."""
+        graph = remove_dead_code(Graph(tuple(inputs), self.captured, steps, tuple(outputs), True))
+        used = {*outputs, *(x for step in graph.steps for x in step.inputs if isinstance(x, Value))}
+        captured = {value: wrap(self.constant(value)) for value in graph.captured}
+        return replace(graph, inputs=tuple(x for x in inputs if x in used), captured=captured)
 
     def undo(self) -> None:
         """Put the inputs and the random streams back, so that the compiled code starts where Python did."""

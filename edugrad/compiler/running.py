@@ -28,9 +28,10 @@ from edugrad.ops.views import Alias
 def run(trace: Trace, tensors: list[Tensor]) -> Any:
     """`tensors` are all that the function can reach, in the order of its signature."""
     trace.calls += 1
+    outputs = trace.outputs
     if trace.writes:
         check_writes(trace, tensors)
-    node = CompiledBackward(trace, tensors) if trace.differentiable else None
+    node = CompiledBackward(trace, tensors) if outputs.differentiable else None
     inputs = {buffer: tensors[position] for buffer, position in trace.sources.items()}
     arrays = {buffer: x._array for buffer, x in inputs.items()}
     arrays.update(zip(trace.forward.lowered.outputs, quiet().run(trace.forward.run, *arrays.values())))
@@ -40,18 +41,18 @@ def run(trace: Trace, tensors: list[Tensor]) -> Any:
 
     values = {value: tensors[position] for value, position in trace.positions.items()}
     owners = inputs  # for each buffer that the caller can reach, a tensor with its version counter
-    for value, (buffer, shape, strides, offset) in zip(trace.made, trace.regions):
+    for value, (buffer, shape, strides, offset) in zip(outputs.made, trace.regions):
         if (owner := owners.get(buffer)) is None:
             owner = owners[buffer] = wrap(arrays[buffer])
         values[value] = owner._view(Geometry(shape, strides, owner._offset + offset), tracks_base=False)
-    for value in trace.leaves:
+    for value in outputs.leaves:
         values[value].requires_grad_()
     if node is not None:
-        values.update(zip(trace.rewritten, (tensors[position] for position in trace.rewritten_at)))
-        node.adopt([values[value] for value in trace.differentiable], arrays, owners)
-    for step in trace.view_steps:
+        values.update({value: tensors[position] for value, position in outputs.rewritten.items()})
+        node.adopt([values[value] for value in outputs.differentiable], arrays, owners)
+    for step in outputs.view_steps:
         step.run(values)
-    return mapped(trace.result, values.__getitem__)
+    return mapped(outputs.result, values.__getitem__)
 
 
 def check_writes(trace: Trace, tensors: list[Tensor]) -> None:
@@ -69,7 +70,7 @@ def check_writes(trace: Trace, tensors: list[Tensor]) -> None:
             raise cannot("a write to an inference tensor outside inference_mode", "Pass a clone() of it.")
         if x.device == backend.CPU and not x._array.flags.writeable:
             x._array = unlocked(x._array)
-    for position in trace.rewritten_at:
+    for position in trace.outputs.rewritten.values():
         inplace.check_history(tensors[position])
         if tensors[position]._base is not None:
             raise cannot("a write to an input that is a view with a history", "Write to a clone() of it.")
@@ -101,7 +102,7 @@ class CompiledBackward(Node):
             notify("function_started", self)
 
     def adopt(self, outputs: list[Tensor], arrays: dict[Buffer, Array], owners: dict[Buffer, Tensor]) -> None:
-        """Become the outputs' `grad_fn`. What is saved needs a version check only if others can write to it."""
+        """Become the outputs' `grad_fn`. What is saved needs a version check only if others can reach it."""
         self.output_specs = [y._spec for y in outputs]
         for output_nr, y in enumerate(outputs):
             y._set_history(self, output_nr)
@@ -144,7 +145,9 @@ class CompiledBackward(Node):
             values = cuts | {value: x.clone() for value, x in graph.captured.items()}
             for step in graph.steps:
                 step.run(values)
-        pairs = [(values[y], grad) for y, grad in zip(trace.differentiable, grads) if grad is not None]
+        pairs = [
+            (values[y], grad) for y, grad in zip(trace.outputs.differentiable, grads) if grad is not None
+        ]
         by_position = {trace.positions[value]: x for value, x in cuts.items()}
         wanted = [by_position[position] for position in trace.wanted]
         outputs, seeds = zip(*pairs)

@@ -13,6 +13,10 @@ from edugrad.compiler import runtime
 from edugrad.compiler.program import Buffer, Call, Primitive, Program, Region, with_buffers
 
 
+def simplify(program: Program) -> Program:
+    return drop_unused(merge_repeats(drop_unused(program)))
+
+
 def drop_unused(program: Program) -> Program:
     """Keep the steps that lead to an output, write to an input, or have some other effect."""
     needed, kept = set(program.outputs), []
@@ -50,7 +54,7 @@ def _fingerprint(step: Primitive, versions: Counter[Buffer]) -> object:
 
 
 def without_gradients(backward: Program, seeds: list[Buffer], missing: set[Buffer]) -> Program:
-    """The backward pass when some outputs have no gradient. What only they lead to is 0, and never `0 * inf`."""
+    """The backward pass when some outputs have no gradient. What only they lead to is 0, not `0 * inf`."""
     sources = {seed: {seed} for seed in seeds}  # the seeds that each buffer depends on
     steps: list[Any] = [_zeros(seed.whole) for seed in seeds if seed in missing]
     for step in backward.steps:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from edugrad._tensor import Tensor
-from edugrad.autograd.graph import NO_EDGE, Node, gradient_edge
 from edugrad.compiler.guards import Path, Signature
 from edugrad.compiler.reasons import name_of
 from edugrad.compiler.recorder import Recorder
@@ -26,9 +25,6 @@ class TracingCall:
             raise cannot("a function that can reach a sparse tensor", "Call to_dense() on it first.")
         with override(observers=()):
             self.recorder = recorder = Recorder(dense, before.generators)
-        edges = {value: gradient_edge(recorder.tensors[value]) for value in recorder.inputs}
-        self.edges = {value: edge for value, edge in edges.items() if edge != NO_EDGE}
-        self.first_node = Node(()).sequence_nr
         hooks = self.hooks_on_inputs()
         try:
             with override(observers=(recorder,), grad_enabled=modes.grad_enabled):
@@ -42,7 +38,7 @@ class TracingCall:
         self.before, self.after = before, describe()
 
     def hooks_on_inputs(self) -> list[object]:
-        nodes = [(node, output_nr) for node, output_nr in self.edges.values() if node is not None]
+        nodes = [(node, output_nr) for node, output_nr in self.recorder.edges.values() if node is not None]
         return [
             (len((node.tensor_hooks or {}).get(nr, ())), nr in (node.retained or ())) for node, nr in nodes
         ]
@@ -61,7 +57,7 @@ class TracingCall:
         return {path: (old.get(path), new.get(path)) for path in old | new if old.get(path) != new.get(path)}
 
     def has_set_up(self) -> bool:
-        """Whether it did what a function does only once: set a flag, fill a cache, or give a layer weights."""
+        """Whether it did what is done only once: set a flag or fill a cache."""
         recorder, changes = self.recorder, self.changes().values()
         is_flag = any(was and now and was[0] in (bool, type(None)) for was, now in changes)
         new = [x for x in self.after.tensors if x not in self.before.tensors]
@@ -83,7 +79,7 @@ class TracingCall:
         try:
             self.check_kept_tensors()
             with override(observers=()):
-                return Trace(self.recorder, self.result, self.edges, self.first_node, backend)
+                return Trace(self.recorder, self.result, backend)
         finally:
             self.undo()
 

@@ -219,7 +219,7 @@ def test_hooks_outside_run_and_those_inside_are_refused():
 class Reverse(edugrad.autograd.Function):
     @staticmethod
     def forward(ctx, x):
-        ctx.save_for_backward(x)
+        ctx.save_for_backward(x * 1)  # which no output depends on
         return x
 
     @staticmethod
@@ -230,7 +230,8 @@ class Reverse(edugrad.autograd.Function):
 @pytest.mark.parametrize("function", [Reverse.apply, lambda x: Reverse.apply(x * 1) * 1])
 def test_a_custom_function_keeps_its_own_rule(function):
     f, x = jit(function), leaf(3)
-    close(edugrad.autograd.grad(f(x).sum(), x)[0], -x)
+    for each in (x, x * 2):
+        close(edugrad.autograd.grad(f(each).sum(), each)[0], -each)
     with pytest.raises(RuntimeError, match="a second derivative through a custom Function"):
         edugrad.autograd.grad(f(x).sum(), x, create_graph=True)
 

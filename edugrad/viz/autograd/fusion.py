@@ -42,6 +42,10 @@ def fusion(compiled: Any, backward: bool = False) -> Picture:
         used |= {box.look for box in diagram.boxes}
         lines += [heading, repr(program)]
     drawing.append(legend([entry for entry in MEANINGS.items() if entry[0] in used]), gap=14)
+    if LOOP in used:
+        note = Drawing()
+        note.text(0, 9, aside("In a loop, only the bold lines write to memory."))
+        drawing.append(note, gap=8)
     return Picture(drawing, "\n".join(lines))
 
 
