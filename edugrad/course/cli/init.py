@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edugrad.course import folder
 from edugrad.course.cli import selections
+from edugrad.course.grading import child
 from edugrad.course.homework import checks_file, hand_out, lecturers_file
 from edugrad.course.project.stages import STAGES
 
@@ -42,8 +43,9 @@ def main(args: argparse.Namespace) -> int:
     files = {name: content for each in homework for name, content in hand_out.files(each).items()}
     solutions = False if homework and args.solutions is None else args.solutions
     news = folder.init(args.dir, solutions, notebooks, files)
-    for each in homework:
-        news += [f"The homework is exercises/{each.name}.ipynb.", *hand_out.warnings(each)]
+    with child.many_runs():
+        for each in homework:
+            news += [f"The homework is exercises/{each.name}.ipynb.", *hand_out.warnings(each)]
     print(*news, sep="\n")
     return 0
 

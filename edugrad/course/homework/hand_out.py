@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from edugrad.course.exercises.kinds import Build, Exercise, Predict, tidy
+from collections.abc import Iterator
+
+from edugrad.course.exercises.kinds import Build, CodeExercise, Exercise, Predict, tidy
+from edugrad.course.grading.grader import grade
 from edugrad.course.homework import checks_file
 from edugrad.course.homework.lecturers_file import Homework
 
@@ -24,12 +27,13 @@ def files(homework: Homework) -> dict[str, bytes]:
     }
 
 
-def warnings(homework: Homework) -> list[str]:
-    return [
-        f"{each.name} is a Build, so its solution is in edugrad's own source, which students can read."
-        for each in homework.exercises
-        if isinstance(each, Build)
-    ]
+def warnings(homework: Homework) -> Iterator[str]:
+    """What is allowed, and seldom meant."""
+    for each in homework.handed_out:
+        if isinstance(each, Build):
+            yield f"{each.name} is a Build, so students can read its solution in edugrad's own source."
+        if isinstance(each, CodeExercise) and grade(each, each.blank()).passed:
+            yield f"The starter of {each.name} passes every visible case, so students may leave it."
 
 
 def _notebook(homework: Homework) -> bytes:

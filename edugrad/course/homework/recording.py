@@ -19,10 +19,8 @@ def handed_out(exercise: Exercise) -> Exercise:
     of_solution, *of_mistakes = _record(exercise)
     if not isinstance(exercise, CodeExercise):
         return dataclasses.replace(exercise, recorded={})
-    if grade(exercise.without_hidden_cases(), exercise.blank()).passed:
-        raise Fault(
-            "the starter passes every visible case, so students would think they were done.", "starter"
-        )
+    if grade(exercise, exercise.blank()).passed:
+        raise Fault("the starter passes every case as it is.", "starter")
     # Each text is replaced by a comment, under which its results are filed.
     mistakes, recorded = {}, {SOLUTION: of_solution}
     for diagnosis, results in zip(exercise.mistakes, of_mistakes):

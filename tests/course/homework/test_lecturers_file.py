@@ -53,7 +53,6 @@ FAULTS_THAT_START_PROCESSES = [
     ("double(2)", "double(np.random.rand())", 10, "another result on each run"),
     ("points=2", "mistakes={'Swaps.': ('2 * x', 'x * 2')}", 13, "passes every case"),
     ("x): ...", "x): return x + x", 6, "the starter passes"),
-    ("x): ...", "x): return 2 ** x", 6, "every visible case"),
     ("points=2", "seconds=0.5, errors=['while True: pass']", 13, "time limit"),
     (
         "[\n    Fix(",
@@ -96,6 +95,16 @@ def test_a_file_as_windows_saves_it_is_the_same(tmp_path):
     )
     (homework,) = lecturers_file.load([tmp_path / "week1.py"])
     assert (homework.name, homework.title, homework.exercises[0].points) == ("homework_week1", "Devoir é", 2)
+
+
+@pytest.mark.slow
+def test_a_starter_that_only_a_hidden_case_catches_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "week1.py").write_text(FILE.replace("x): ...", "x): return 2 ** x"))
+    assert (
+        main(["init", str(tmp_path / "out"), "--chapters", "none", "--exercises", str(tmp_path / "week1.py")])
+        == 0
+    )
+    assert "The starter of double passes every visible case" in capsys.readouterr().out
 
 
 def test_the_file_may_not_lie_in_the_hand_out(tmp_path, capsys):
