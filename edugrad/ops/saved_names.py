@@ -88,6 +88,7 @@ Prod0 | self | result
 Remainder0 | |
 Repeat0 | | repeats self_sym_sizes
 Roll0 | | dims shifts
+ScaledDotProductFlashAttentionForCpu0 | query key value attn_mask | dropout_p is_causal logsumexp output scale
 Scatter0 ScatterAdd0 | _ _ index | dim
 Scatter1 | _ index | dim
 Select0 | | dim index self_sym_sizes
@@ -137,6 +138,7 @@ _OPTIONS = {
 }
 _RESULTS = ("result", "inverse", "L")
 _FACTORS = {"Q": 0, "R": 1, "U": 0, "S": 1, "Vh": 2, "eigenvalues": 0, "eigenvectors": 1, "sign": 0}
+_FACTORS |= {"output": 0, "logsumexp": 1}  # attention's
 _WINDOW = {"dilation": "dilation", "kernel_size": "size", "padding": "padding", "stride": "stride"}
 _REDUCTIONS = ["none", "mean", "sum"]  # PyTorch stores a position in this list
 _WITH_ONE_DIM = ("LogSoftmaxBackward0", "SoftmaxBackward0", "SqueezeBackward1", "ProdBackward1")

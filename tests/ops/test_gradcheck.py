@@ -21,6 +21,7 @@ a.sinh(); a.cosh(); a.asinh(); (a + 1).acosh(); (a - 1).atanh(); t.median(); t.m
 (a * mask).flatten().cumprod(0); a.clone().cumprod_(1); t.diff(2, 1); t.unfold(1, 2, 1); v.masked_select(mask); a.trace()
 a.take_along_dim(index[:1], 1); t.movedim(0, 2); a.tile(2); a.clone().fill_diagonal_(2); edugrad.vstack([a, v])
 a.where(mask, v); a.masked_fill(mask, 2); a.masked_fill(mask, s); a.maximum(v); a.minimum(v)
+F.scaled_dot_product_attention(a[None, None], b.expand(1, 1, 2, 3), a[None, None] * 2, mask[:, :2], is_causal=True)
 a.clamp(0.7, 1.2); a.clamp(v, b)
 t.sum(); t.sum((0, 2)); t.mean(); t.mean(1, keepdim=True); t.var(1); t.std(); t.norm(); t.norm(3, 1)
 t.norm(float("inf"), 1); t.prod(); t.prod(1); t.cumsum(1)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 from edugrad import dtypes
 from edugrad._tensor import Tensor
-from edugrad.autograd.keeping import keep
 from edugrad.nn.functional.layers import dropout
 from edugrad.ops.arguments import require_tensor
+from edugrad.ops.attention import FlashAttention, by_the_formula, for_each_head
+from edugrad.ops.attention_blocks import block_size
+from edugrad.ops.creation import zeros
+from edugrad.ops.linalg.factors import factorize
 from edugrad.shapes import broadcast_shapes
 
 
@@ -26,43 +30,44 @@ def scaled_dot_product_attention(
     """Queries (..., L, E), keys (..., S, E) and values (..., S, V) give (..., L, V).
 
     A boolean mask is True where a query may look. A query that may look nowhere gives zeros.
+    Given (batch, heads, length, width), it usually works in blocks and needs memory linear in the length.
     """
     _check_operands(query, key, value, attn_mask, dropout_p)
-    operands = {"query": query, "key": key, "value": value}
     if enable_gqa:
-        key, value = _for_each_head(key, query), _for_each_head(value, query)
-    # Where PyTorch has one fused kernel, it takes both kinds of mask and lays its result out differently.
-    fused = (
-        query.ndim == 4 and query.shape[:2] == key.shape[:2] and key.shape == value.shape and not dropout_p
-    )
-    if is_causal and attn_mask is not None and not fused:
+        _check_groups(query, key, value)
+    penalty = None if attn_mask is None else _checked_penalty(attn_mask, query, key, enable_gqa)
+    has_heads = _has_heads(query, key, value, enable_gqa)
+    if is_causal and penalty is not None and (dropout_p or not has_heads):
         raise RuntimeError("Explicit attn_mask should not be set when is_causal=True: put both in the mask")
 
-    # That kernel saves its operands and its result. Without it, what is saved of the keys is a scaled copy.
-    saves_all = fused and not (attn_mask is not None and attn_mask.requires_grad)
-    saves_all = saves_all and all(each.stride(-1) == 1 for each in operands.values())
-    scores = scaled_scores(query, key.clone() if query.requires_grad and not saves_all else key, scale)
-    penalty = None if attn_mask is None else _checked_penalty(attn_mask, scores)
-    if is_causal:
-        future = scores.new_full(scores.shape[-2:], -math.inf).triu(1)
-        penalty = future if penalty is None else penalty + future
-    blind = None
-    if penalty is not None and attn_mask is not None:  # the softmax of a row of -inf would be NaN
-        blind = (penalty == -math.inf).all(-1, keepdim=True)
-        penalty = penalty.masked_fill(blind, 0)
-    weights = (scores if penalty is None else scores + penalty).softmax(-1)
-    output = dropout(weights.contiguous(), dropout_p) @ value
-    output = output if blind is None else output.masked_fill(blind, 0)
-    output = _laid_out_like(query, output) if fused and query.stride(-1) == 1 else output
-    if not saves_all:
-        return output
-    added_mask = attn_mask if attn_mask is not None and attn_mask.is_floating_point() else None
-    return keep(output, **operands, attn_mask=added_mask, output=output)
+    if has_heads and _suits_blocks(query, key, value, penalty, dropout_p):
+        seed = zeros((), dtype=dtypes.float64, device="cpu").uniform_() if dropout_p else 0
+        inputs = query, key, value, 0 if penalty is None else penalty, seed
+        output, _ = factorize(FlashAttention, *inputs, dropout_p=dropout_p, is_causal=is_causal, scale=scale)
+        return output.contiguous() if dropout_p else output  # as it is for shorter sequences
+    if enable_gqa:
+        key, value = for_each_head(key, query), for_each_head(value, query)
+    key = key.clone() if query.requires_grad else key  # PyTorch saves a scaled copy, so the key may change
+    return by_the_formula(query, key, value, penalty, is_causal, scale, partial(dropout, p=dropout_p))
 
 
-def scaled_scores(query: Tensor, key: Tensor, scale: float | None = None) -> Tensor:
-    """Dividing by the root of the length keeps the scores' variance the same for every length."""
-    return (query * (max(query.shape[-1], 1) ** -0.5 if scale is None else scale)) @ key.mT
+def _has_heads(query: Tensor, key: Tensor, value: Tensor, enable_gqa: bool) -> bool:
+    """Whether all are (batch, heads, length, width), with nothing to broadcast."""
+    q, k = query.shape, key.shape
+    return len(q) == len(k) == 4 and k == value.shape and q[::3] == k[::3] and (enable_gqa or q[1] == k[1])
+
+
+def _suits_blocks(
+    query: Tensor, key: Tensor, value: Tensor, penalty: Tensor | None, dropout_p: float
+) -> bool:
+    """PyTorch's conditions. Its kernel for the CPU has no dropout, and those for GPUs do."""
+    if penalty is not None and (penalty.requires_grad or penalty.ndim not in (2, 4)):
+        return False
+    if dropout_p:
+        is_long = max(query.shape[2], key.shape[2]) > block_size(query.device)
+        if query.is_cpu or not is_long or dropout_p == 1:
+            return False
+    return all(not x.is_sparse and x.numel() and x.stride(-1) == 1 for x in (query, key, value))
 
 
 def penalty_for(hidden: Tensor, dtype: dtypes.dtype) -> Tensor:
@@ -70,32 +75,24 @@ def penalty_for(hidden: Tensor, dtype: dtypes.dtype) -> Tensor:
     return hidden.new_zeros(hidden.shape, dtype=dtype).masked_fill(hidden, -math.inf)
 
 
-def _checked_penalty(mask: Tensor, scores: Tensor) -> Tensor:
-    if (together := broadcast_shapes(scores.shape, mask.shape)) != scores.shape:
+def _checked_penalty(mask: Tensor, query: Tensor, key: Tensor, enable_gqa: bool) -> Tensor:
+    key_batch = (*key.shape[:-3], 1) if enable_gqa else key.shape[:-2]
+    scores = (*broadcast_shapes(query.shape[:-2], key_batch), query.shape[-2], key.shape[-2])
+    if (together := broadcast_shapes(scores, mask.shape)) != scores:
         raise RuntimeError(
-            f"output with shape {list(scores.shape)} doesn't match the broadcast shape {list(together)}: "
+            f"output with shape {list(scores)} doesn't match the broadcast shape {list(together)}: "
             "attn_mask is larger than the scores"
         )
-    return penalty_for(~mask, scores.dtype) if mask.dtype is dtypes.bool_ else mask
+    return penalty_for(~mask, query.dtype) if mask.dtype is dtypes.bool_ else mask
 
 
-def _for_each_head(shared: Tensor, query: Tensor) -> Tensor:
-    """In grouped-query attention, neighbouring heads share one head of keys and values."""
-    heads, groups = query.size(-3), shared.size(-3)
-    if heads % groups:
-        raise RuntimeError(
-            "Number of heads in key and value must divide the number of heads in query, "
-            f"but got {groups} and {heads}"
-        )
-    return shared if heads == groups else shared.repeat_interleave(heads // groups, -3)
-
-
-def _laid_out_like(model: Tensor, tensor: Tensor) -> Tensor:
-    """Heads that were split off with `view` and `transpose` can then be joined again the same way."""
-    order = sorted(range(model.ndim), key=lambda dim: -model.stride(dim))
-    if order == sorted(order) or 0 in model.stride():
-        return tensor
-    return tensor.permute(order).contiguous().permute([order.index(dim) for dim in range(model.ndim)])
+def _check_groups(query: Tensor, key: Tensor, value: Tensor) -> None:
+    for groups in (key.size(-3), value.size(-3)):
+        if query.size(-3) % groups:
+            raise RuntimeError(
+                "Number of heads in key and value must divide the number of heads in query, "
+                f"but got {groups} and {query.size(-3)}"
+            )
 
 
 def _check_operands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float) -> None:

@@ -10,11 +10,12 @@ from edugrad._tensor import Tensor
 from edugrad.backend import DeviceLike
 from edugrad.nn import functional as F
 from edugrad.nn import init
-from edugrad.nn.functional.attention import penalty_for, scaled_scores
+from edugrad.nn.functional.attention import penalty_for
 from edugrad.nn.modules.linear import Linear
 from edugrad.nn.modules.module import Module
 from edugrad.nn.parameter import Parameter
 from edugrad.ops.arguments import require_tensor
+from edugrad.ops.attention import scaled_scores
 from edugrad.ops.creation import zeros
 from edugrad.ops.joining import cat
 

@@ -30,29 +30,32 @@ class FactorsNode(OpNode):
         self._inputs, self._factors, self._freed = {}, (), True
 
     def saved_values(self) -> dict[str, Any]:
-        return super().saved_values() | {f"out {i}": factor.value for i, factor in enumerate(self._factors)}
+        names = getattr(self.op, "result_names", None) or [f"out {i}" for i in range(len(self._factors))]
+        return super().saved_values() | {name: factor.value for name, factor in zip(names, self._factors)}
 
 
 class Factorization(Op):
     """`forward` returns several arrays. `backward` gets a gradient for each, or None if it was not used."""
 
     saves: ClassVar[int | None] = None  # how many of the results the node keeps, if not all
+    result_names: ClassVar[tuple[str, ...]] = ()  # for pictures, which otherwise number them
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.node_type = type(cls.node_type.__name__, (FactorsNode, cls.node_type), {})
 
 
-def factorize(op: type[Factorization], A: Tensor, **options: Any) -> tuple[Tensor, ...]:
+def factorize(op: type[Factorization], A: Tensor, *others: Any, **options: Any) -> tuple[Tensor, ...]:
     """`dispatch.call`, for a Factorization."""
     started = perf_counter()
+    inputs = (A, *others)
     if A.is_sparse:
         op.sparse_forward()
     with backend.selected(A.device):
-        arrays = quiet().run(op.forward, *prepare(op, (A,)), **options)
-    factors = tuple(wrap(backend.as_array(array, "C")) for array in arrays)
-    if should_record(op, (A,)):
-        node = make_node(op, (A,), options)
+        arrays = quiet().run(op.forward, *prepare(op, inputs), **options)
+    factors = tuple(wrap(backend.as_array(array, op.memory_order)) for array in arrays)
+    if should_record(op, inputs):
+        node = make_node(op, inputs, options)
         assert isinstance(node, FactorsNode)
         node.output_specs = [factor._spec for factor in factors]
         for output_nr, factor in enumerate(factors):
@@ -60,7 +63,7 @@ def factorize(op: type[Factorization], A: Tensor, **options: Any) -> tuple[Tenso
         node.save_output(factors[0])  # which is where hooks pack the inputs
         node._factors = tuple(map(packing.output, factors[: op.saves]))
     if modes.observers:
-        notify("operator_called", OperatorCall(op, (A,), options, factors, perf_counter() - started))
+        notify("operator_called", OperatorCall(op, inputs, options, factors, perf_counter() - started))
     return factors
 
 
