@@ -109,7 +109,7 @@ class Blocks:
 
     def scores(self, queries: slice, keys: slice) -> Array:
         """A new array of (batch, heads, keys, queries), with -inf where a query may not look."""
-        scaled = self.xp.multiply(_T(self.take(self.query, queries)), self.scale, order="C")
+        scaled = self.xp.ascontiguousarray(_T(self.take(self.query, queries))) * self.scale
         scores = self.take(self.key, keys) @ scaled
         if self.penalty is not None:
             scores += _T(self.penalty[:, :, queries, keys]).astype(self.dtype, copy=False)
