@@ -63,7 +63,7 @@ class Generator:
             raise RuntimeError(
                 f"Expected an RNG state of size {_STATE.itemsize}, but got {list(new_state.shape)}"
             )
-        (state,) = new_state.contiguous().numpy().view(_STATE)
+        (state,) = np.ascontiguousarray(backend.to_numpy(new_state._array)).view(_STATE)
         if state["version"] != _STATE_VERSION or state["position"] > 624:
             raise RuntimeError("Invalid mt19937 state: it is damaged, or from a newer edugrad")
         self.manual_seed(int(state["seed"]))

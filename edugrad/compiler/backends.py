@@ -13,8 +13,10 @@ import numpy as np
 from edugrad import backend
 from edugrad.compiler import runtime
 from edugrad.compiler.fusion import fuse
+from edugrad.compiler.parallel import together
 from edugrad.compiler.program import Program
 from edugrad.compiler.source import SourceWriter
+from edugrad.threads import get_num_threads
 
 TYPES = {
     name: getattr(np, name)
@@ -26,6 +28,7 @@ TYPES = {
     )
 }
 SHARED = {"np": np, "nan": np.nan, "inf": np.inf, **TYPES}
+HELPERS = {each.__name__: each for each in (runtime.flat, runtime.view, runtime.empty, backend.erf, together)}
 # What a loop calls for one element, when Python runs it. `scalars` has the same for numba.
 PYTHON_SCALARS = {
     "exp": np.exp,
@@ -46,12 +49,12 @@ class Pass:
 
     def __init__(self, lowered: Program, backend_name: str) -> None:
         self.lowered, self.fused = lowered, fuse(lowered)
-        writer = SourceWriter(self.fused, with_loops=backend_name != "numpy")
-        loops = [f"def {name}{text}" for text, name in writer.loops.items()]
+        threads = get_num_threads() if backend_name == "numba" else 1
+        writer = SourceWriter(self.fused, backend_name != "numpy", threads)
+        loops = [f"def {name}{text}" for text, (name, _) in writer.loops.items()]
         self.source = "\n\n\n".join([*loops, writer.function()]) + "\n"
-        names = {"flat": runtime.flat, "view": runtime.view, "empty": runtime.empty, "erf": backend.erf}
-        names |= {name: _loop(text, backend_name) for text, name in writer.loops.items()}
-        self.run = define(writer.function(), lowered.name, names | writer.objects)
+        names = {name: _loop(text, is_short, backend_name) for text, (name, is_short) in writer.loops.items()}
+        self.run = define(writer.function(), lowered.name, HELPERS | names | writer.objects)
 
 
 def define(source: str, name: str, names: dict[str, Any]) -> Callable[..., Any]:
@@ -64,10 +67,10 @@ def define(source: str, name: str, names: dict[str, Any]) -> Callable[..., Any]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _loop(text: str, backend_name: str) -> Callable[..., Any]:
+def _loop(text: str, is_short: bool, backend_name: str) -> Callable[..., Any]:
     """Loops with the same text are compiled once, whichever layer or function they come from."""
     if backend_name == "python":
         return define(f"def loop{text}", "loop", PYTHON_SCALARS)
     from edugrad.compiler import scalars
 
-    return scalars.compiled(define(f"def loop{text}", "loop", scalars.FUNCTIONS))
+    return scalars.compiled(define(f"def loop{text}", "loop", scalars.FUNCTIONS), is_short)

@@ -7,6 +7,7 @@ from typing import Any
 
 from edugrad._tensor import Tensor
 from edugrad.autograd import engine
+from edugrad.autograd.current_pass import BackwardPass
 from edugrad.autograd.graph import NO_EDGE, Edge, Grads, Node, gradient_edge
 from edugrad.compiler.recorder import Recorder
 from edugrad.compiler.refusals import cannot
@@ -81,11 +82,11 @@ class Interior:
         seeds = [y.new_zeros(y.shape) for y in self.outputs]
         self.seeds = [recorder.new_value(seed, name=name) for seed, name in zip(seeds, names)]
         arrived: engine.Arrived = {}
-        with override(grad_enabled=False, observers=(recorder,)):
+        with override(grad_enabled=False, observers=(recorder,)), BackwardPass(is_partial=False):
             for edge, seed in zip(self.roots, seeds):
                 engine.deliver(arrived, edge, seed)
             engine.run_backward(engine.count_dependencies(arrived), arrived, False, None)
-        recorder.check_draws()
+        recorder.check_streams()
         grads = [recorder.value_of(boundary.grad) for boundary in self.wanted.values()]
         steps = [replace(step, grad_enabled=True) for step in recorder.steps[start:]]
         made = {y for step in steps for y in step.outputs}

@@ -25,6 +25,7 @@ from edugrad._runtime import install
 from edugrad._tensor import Tensor
 from edugrad.backend.devices import chosen
 from edugrad.modes import Modes, modes
+from edugrad.nn.modules.module import REGISTRIES, Module
 from edugrad.nn.uninitialized import is_lazy
 from edugrad.random import Generator
 
@@ -64,10 +65,10 @@ class Signature:
                 facts.append((path, kind, value))
             elif kind is float:
                 facts.append((path, kind, value if value and value == value else repr(value)))  # -0.0, nan
-            elif (kind is dict or kind is set) and not value:  # most of a module's attributes are these
-                facts.append((path, kind, None))
             elif isinstance(value, Tensor):
                 self.add_tensor(path, value)
+            elif isinstance(value, Module):
+                self.add_module(path, value)
             else:
                 self.add_object(path, value)
 
@@ -84,6 +85,20 @@ class Signature:
             steps = None if array.flags.c_contiguous else x.stride()
             details = array.shape, array.dtype, backend.device_of(array), steps, x.requires_grad
             self.facts.append((path, Tensor, details))
+
+    def add_module(self, path: Path, module: Module) -> None:
+        """Its parameters, buffers and children count as attributes. Most of its tables of hooks are empty."""
+        if (first := self.visited.setdefault(id(module), path)) is not path:
+            return self.facts.append((path, "the same as", first))
+        self.facts.append((path, type(module), None))
+        found: list[Any] = []
+        for name, value in vars(module).items():
+            if name not in _TABLES:
+                found.append((name, value))
+            elif value:
+                found += value.items() if name in REGISTRIES else [(name, value)]
+        self.add_all(path, found)
+        self.add_class(path, type(module))
 
     def add_object(self, path: Path, value: Any) -> None:
         kind = type(value)
@@ -181,7 +196,10 @@ class Hidden:
 
 
 FUNCTION, SCOPE = "<function>", "<variables>"  # keys in paths, which no name can equal
-_MODES = [name for name in vars(Modes) if not name.startswith("_") and name != "observers"]
+_MODES = [
+    name for name in vars(Modes) if not name.startswith("_") and name not in ("observers", "autocast_cache")
+]
+_TABLES = frozenset(vars(Module())) - {"training"}
 _WRAPPERS: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
     staticmethod: ("__func__",),
@@ -210,12 +228,7 @@ def _is_opaque(kind: type) -> bool:
     if issubclass(kind, Hidden):
         return True
     is_record = kind.__name__.endswith(("Namespace", "Config")) or hasattr(kind, "__dataclass_fields__")
-    return (
-        package != "edugrad"
-        and _is_library(kind.__module__)
-        and not is_record
-        and not hasattr(kind, "_modules")
-    )
+    return package != "edugrad" and _is_library(kind.__module__) and not is_record
 
 
 @functools.lru_cache(maxsize=1024)

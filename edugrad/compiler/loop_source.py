@@ -10,6 +10,7 @@ import numpy as np
 from edugrad.compiler.formulas import FORMULAS
 from edugrad.compiler.fusion import table_of
 from edugrad.compiler.program import REDUCTIONS, Buffer, Loop, Primitive, Region
+from edugrad.layout import extent
 
 COMBINE = {"sum": "plus", "max": "larger", "min": "smaller"}
 LONGEST_SUM = 1024  # more float32 numbers than this are added up in float64, as eager's are
@@ -44,6 +45,13 @@ class LoopWriter:
         self.count = 0
         for primitive in loop.body:
             self.write(primitive)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the innermost of several loops is better unrolled than vectorised as a loop."""
+        inner, body = self.loop.shape[-1:], self.loop.body
+        is_light = prod(inner) * len(body) <= 128 or any(map(table_of, body))
+        return self.depth > 1 and prod(inner) <= 32 and is_light
 
     def text(self) -> str:
         """Everything after the function's name."""
@@ -120,12 +128,13 @@ class LoopWriter:
             value, source = total, wide
         if passes == 1:
             return self.after[depth].append(f"{slot} = {value}")
-        wide = _collecting_dtype(primitive, passes)
+        wide, length = _collecting_dtype(primitive, passes), extent(output.geometry._replace(offset=0))
         if wide == dtype:
-            self.before[0].append(f"{array}[:] = {literal(_start(primitive.name, dtype))}")
+            stop = "" if length == output.buffer.length else length
+            self.before[0].append(f"{array}[:{stop}] = {literal(_start(primitive.name, dtype))}")
         else:
-            totals = self.assign(f"np.zeros({output.buffer.length})", 0)
-            self.after[0] += [f"for i0 in range({output.buffer.length}):", f"    {array}[i0] = {totals}[i0]"]
+            totals = self.assign(f"np.zeros({length})", 0)
+            self.after[0] += [f"for i0 in range({length}):", f"    {array}[i0] = {totals}[i0]"]
             slot = totals + slot.removeprefix(array)
         self.after[depth].append(f"{slot} = {combine}({slot}, {_cast(value, source, wide)})")
 

@@ -9,7 +9,7 @@ from edugrad._tensor import Tensor
 from edugrad.compiler.guards import FUNCTION, SCOPE, Fact, Path, Same
 
 TENSOR_DETAILS = ("shape", "dtype", "device", "strides", "requires_grad")
-UNSAID = ("_parameters", "_buffers", "_modules", FUNCTION, "__wrapped__", "_jitted", "__self__", "__func__")
+UNSAID = (FUNCTION, "__wrapped__", "_jitted", "__self__", "__func__")
 
 
 def name_of(path: Path | None) -> str:

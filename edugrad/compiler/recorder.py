@@ -61,7 +61,7 @@ class Recorder(Tracer, Compiling):
         self.edges = {value: edge for value, edge in edges.items() if edge != NO_EDGE}
         self.first_node = Node(()).sequence_nr  # later nodes are the function's own
         self.generators = {each: each.get_state() for each in (default_generator, *generators)}
-        self.streams = self.read_streams()
+        self.note_streams()
         self.has_functions = self.in_backward = False
 
     # Events
@@ -81,7 +81,8 @@ class Recorder(Tracer, Compiling):
         if (generator := call.options.get("generator")) is not None:
             if generator not in self.generators:
                 raise cannot("a Generator that it makes itself", "Make the Generator outside the function.")
-            self.streams = self.read_streams()
+            self.check_seeds()
+            self.note_streams()
 
     def write_started(self, target: Tensor) -> None:
         owner = self.owners[self.value_of(target)]
@@ -89,7 +90,8 @@ class Recorder(Tracer, Compiling):
             self.before[owner] = _copy_of(self.tensors[owner])
 
     def array_adopted(self, array: Array, source: Array) -> None:
-        self.check_draws()
+        if not self.in_backward:  # where a checkpoint may have wound the streams back for a while
+            self.check_streams()
         if not array.size or _place(source) not in self.by_place:
             self.adopted[backend.address(array)] = array
         elif array is not source:
@@ -114,14 +116,20 @@ class Recorder(Tracer, Compiling):
 
     # Random numbers
 
-    def read_streams(self) -> list[object]:
-        return [(each._source(), bytes(each.get_state()._array)) for each in self.generators]
+    def note_streams(self) -> None:
+        self.sources = [each._source() for each in self.generators]  # a new seed or state replaces one
+        self.states = [bytes(each.get_state()._array) for each in self.generators]
 
-    def check_draws(self, expected: bool = False) -> None:
-        if self.read_streams() != self.streams:
+    def check_streams(self) -> None:
+        """Only the generators show that something other than an operator has drawn from them."""
+        if [bytes(each.get_state()._array) for each in self.generators] != self.states:
+            raise cannot("randint(), randperm() or a change of seed", "Do that outside the function.")
+
+    def check_seeds(self) -> None:
+        if [each._source() for each in self.generators] != self.sources:
             raise cannot(
-                "randint(), randperm() or a change of seed, which are no operators",
-                "Do that outside the function, and pass the result in.",
+                "a change of seed, or a checkpoint() around dropout, which winds the random stream back",
+                "Do that outside: checkpoint() can take a compiled function.",
             )
 
     # Values

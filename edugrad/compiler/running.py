@@ -9,7 +9,7 @@ from edugrad._tensor import Tensor
 from edugrad.autograd import entry_points
 from edugrad.autograd.graph import Grads, Node, gradient_edge
 from edugrad.autograd.keeping import SavedStatistic
-from edugrad.autograd.saved import SavedTensor, freed_error
+from edugrad.autograd.saved import SavedTensor, freed_error, packing
 from edugrad.backend import Array
 from edugrad.backend.read_only import unlocked
 from edugrad.compiler import runtime
@@ -20,7 +20,7 @@ from edugrad.compiler.trace import Trace
 from edugrad.dispatch import call, wrap
 from edugrad.errors import quiet
 from edugrad.layout import Geometry
-from edugrad.modes import modes
+from edugrad.modes import modes, override
 from edugrad.observers import notify
 from edugrad.ops.views import Alias
 
@@ -94,10 +94,11 @@ class CompiledBackward(Node):
     def __init__(self, trace: Trace, tensors: list[Tensor]) -> None:
         super().__init__(tuple([gradient_edge(tensors[position]) for position in trace.wanted]))
         self.trace = trace
-        self.inputs = [tensors[trace.positions[value]] for value in trace.graph.inputs]
+        self.inputs: Any = [tensors[trace.positions[value]] for value in trace.graph.inputs]
         self.versions = [x._counter.version for x in self.inputs]
         self.arrays: list[Array] | None = []
         self.guarded: list[SavedTensor] = []
+        self.packed: list[SavedTensor] = []
         if modes.observers:
             notify("function_started", self)
 
@@ -107,6 +108,10 @@ class CompiledBackward(Node):
         for output_nr, y in enumerate(outputs):
             y._set_history(self, output_nr)
         saved, kept = self.trace.saved, self.trace.kept
+        if packing.hooks:  # they decide what is held, so there is nothing left to check or to replay
+            tensors = (owners[each].detach() if each in owners else wrap(arrays[each]) for each in saved)
+            self.packed, self.inputs = [packing.pack(SavedTensor(x)) for x in tensors], None
+            return
         self.arrays = [arrays[buffer] for buffer in saved]
         self.guarded = [SavedTensor(owners[buffer].detach()) for buffer in saved if buffer in owners]
         self.guarded += [SavedStatistic(owners[buffer].detach()) for buffer in kept if buffer not in saved]
@@ -122,7 +127,9 @@ class CompiledBackward(Node):
         given = tuple([grad is not None for grad in grads])
         backward = trace.backward_for(given)
         seeds = [grad.contiguous()._array for grad in grads if grad is not None]
-        arrays = dict(zip(backward.lowered.outputs, quiet().run(backward.run, *seeds, *self.arrays)))
+        unpacked = [runtime.laid_out(x.unpack()._array, b.geometry) for x, b in zip(self.packed, trace.saved)]
+        results = quiet().run(backward.run, *seeds, *self.arrays, *unpacked)
+        arrays = dict(zip(backward.lowered.outputs, results))
         reached = map(any, zip(*(row for row, is_given in zip(trace.reaches, given) if is_given)))
         return [
             wrap(runtime.view(arrays[found.buffer], *found[1:])) if found and is_reached else None
@@ -133,14 +140,13 @@ class CompiledBackward(Node):
         """Compiled code records nothing. For `create_graph`, run the traced operators again, uncompiled."""
         trace, graph = self.trace, self.trace.graph
         has_draws = any("generator" in step.options for step in graph.steps)
-        changed = any(x._counter.version != version for x, version in zip(self.inputs, self.versions))
-        written = {position for position, _, _ in trace.writes}
-        if trace.has_functions or has_draws or changed or written:
+        changed = self.inputs is None or [x._counter.version for x in self.inputs] != self.versions
+        if trace.has_functions or has_draws or changed or trace.writes:
             raise trace.backward_error or cannot(
-                "a second derivative through a custom Function, random numbers, or an input that has changed",
+                "a second derivative through a custom Function, random numbers, hooks or a changed input",
                 "Call the function without jit when you need create_graph.",
             )
-        with entry_points.GradMode(grad_enabled=True):
+        with override(grad_enabled=True, autocast={}):  # the trace has its casts already
             cuts = {value: call(Alias, x) for value, x in zip(graph.inputs, self.inputs)}
             values = cuts | {value: x.clone() for value, x in graph.captured.items()}
             for step in graph.steps:
@@ -154,8 +160,9 @@ class CompiledBackward(Node):
         return entry_points.grad(outputs, wanted, seeds, create_graph=modes.grad_enabled, allow_unused=True)
 
     def release(self) -> None:
-        if self.arrays or self.guarded:
-            self.arrays, self.guarded, self.inputs = None, [], []
+        if self.arrays or self.guarded or self.packed:
+            self.arrays, self.guarded, self.packed, self.inputs = None, [], [], None
 
     def saved_values(self) -> dict[str, Any]:
-        return {buffer.name: wrap(array) for buffer, array in zip(self.trace.saved, self.arrays or ())}
+        held = [*map(wrap, self.arrays or ()), *(each.value for each in self.packed)]
+        return {buffer.name: value for buffer, value in zip(self.trace.saved, held)}

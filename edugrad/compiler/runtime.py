@@ -50,7 +50,7 @@ def call(op: type[Op], options: dict[str, Any], traced: list[Geometry], *arrays:
         results = [factor._array for factor in factorize(op, *inputs, **options)]
     else:
         results = [dispatch.run_kernel(op, dispatch.prepare(op, inputs), options)]
-    return [_laid_out(op, result, geometry) for result, geometry in zip(results, traced)]
+    return [_traced(op, result, geometry) for result, geometry in zip(results, traced)]
 
 
 def write(op: type[Op], options: dict[str, Any], *arrays: Any) -> None:
@@ -77,13 +77,18 @@ def _as_tensors(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     )
 
 
-def _laid_out(op: type[Op], result: Array, traced: Geometry) -> Array:
+def _traced(op: type[Op], result: Array, traced: Geometry) -> Array:
     if result.shape != traced.shape:
         raise RuntimeError(
             f"jit traced {op.name} with a result of shape {list(traced.shape)}, and now it is "
             f"{list(result.shape)}: the shape depends on values."
             + advice("Move that operator out of the function.", 21)
         )
+    return laid_out(result, traced)
+
+
+def laid_out(result: Array, traced: Geometry) -> Array:
+    """The array itself if it has these strides, and else a copy that has."""
     if result.strides == tuple([stride * result.itemsize for stride in traced.strides]):
         return result
     (moved,) = zeros(traced, result.dtype, where := backend.device_of(result))

@@ -19,17 +19,32 @@ from numba.extending import intrinsic
 f32 = np.float32
 
 
-class _Unaliased(Compiler):
-    """Promises that no array which a loop writes overlaps another of its arrays."""
+class _LoopCompiler(Compiler):
+    """numba's own pipeline, with three settings that `njit` has no arguments for."""
 
-    def define_pipelines(self) -> Any:
-        self.state.flags.noalias = True
-        return super().define_pipelines()
+    vectorises_loops = True
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags.noalias = True  # no array that a loop writes overlaps another of its arrays
+        config = numba.config  # numba compiles under a lock, so nobody else sees these
+        before = config.LOOP_VECTORIZE, config.SLP_VECTORIZE
+        config.LOOP_VECTORIZE, config.SLP_VECTORIZE = self.vectorises_loops, True
+        try:
+            return super().compile_extra(function)
+        finally:
+            config.LOOP_VECTORIZE, config.SLP_VECTORIZE = before
 
 
-def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
+class _ShortLoopCompiler(_LoopCompiler):
+    """LLVM would unroll a short inner loop and then vectorise the outer one, reading element by element."""
+
+    vectorises_loops = False
+
+
+def compiled(loop: Callable[..., Any], is_short: bool) -> Callable[..., Any]:
     """With NumPy's error model, dividing by 0 gives inf and does not raise."""
-    return numba.njit(loop, error_model="numpy", nogil=True, no_cfunc_wrapper=True, pipeline_class=_Unaliased)
+    pipeline = _ShortLoopCompiler if is_short else _LoopCompiler
+    return numba.njit(loop, error_model="numpy", nogil=True, no_cfunc_wrapper=True, pipeline_class=pipeline)
 
 
 inlined = numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)

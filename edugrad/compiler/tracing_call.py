@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from edugrad._tensor import Tensor
+from edugrad.autograd.saved import packing
 from edugrad.compiler.guards import Path, Signature
 from edugrad.compiler.reasons import name_of
 from edugrad.compiler.recorder import Recorder
@@ -14,6 +16,16 @@ from edugrad.compiler.static_graph import Value
 from edugrad.compiler.trace import Trace
 from edugrad.compiler.tracer import warn
 from edugrad.modes import modes, override
+
+
+@contextmanager
+def _unpacked() -> Iterator[None]:
+    """The caller's saved-tensor hooks are for what the compiled code saves, and not for the trace."""
+    outer, packing.hooks = packing.hooks, ()
+    try:
+        yield
+    finally:
+        packing.hooks = outer
 
 
 class TracingCall:
@@ -26,10 +38,14 @@ class TracingCall:
         with override(observers=()):
             self.recorder = recorder = Recorder(dense, before.generators)
         hooks = self.hooks_on_inputs()
-        try:
-            with override(observers=(recorder,), grad_enabled=modes.grad_enabled):
+        try:  # a cast that autocast had cached would not be traced
+            with (
+                _unpacked(),
+                override(observers=(recorder,), grad_enabled=modes.grad_enabled, autocast_cache=None),
+            ):
                 self.result = run()
-            recorder.check_draws()
+            recorder.check_streams()
+            recorder.check_seeds()
             if self.hooks_on_inputs() != hooks:
                 raise cannot("a backward hook that it puts on an input", "Register the hook before the call.")
         except BaseException:
@@ -78,7 +94,7 @@ class TracingCall:
     def compile(self, backend: str) -> Trace:
         try:
             self.check_kept_tensors()
-            with override(observers=()):
+            with _unpacked(), override(observers=(), autocast={}):
                 return Trace(self.recorder, self.result, backend)
         finally:
             self.undo()
