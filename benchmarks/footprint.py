@@ -66,6 +66,72 @@ def at_scale(workload: Callable[[Any, int], Callable[[], object]], scale: int) -
     return peak_megabytes() - before, seconds
 
 
+def sixteen_blocks(library: str, checkpointed: bool) -> tuple[float, float]:
+    """Megabytes above the imports, and seconds, for a pass through 16 blocks and back, on 4,096 rows."""
+    lib = importlib.import_module(library)
+    nn, checkpoint = lib.nn, importlib.import_module(f"{library}.utils.checkpoint").checkpoint
+    checkpoint(lib.sin, lib.ones(1, requires_grad=True), use_reentrant=False)  # PyTorch imports much for it
+    before = peak_megabytes()
+    blocks = [
+        nn.Sequential(nn.LayerNorm(128), nn.Linear(128, 512), nn.GELU(), nn.Linear(512, 128))
+        for _ in range(16)
+    ]
+
+    def step() -> None:
+        x = lib.ones(4096, 128).cumsum(1)
+        for block in blocks:
+            x = x + (checkpoint(block, x, use_reentrant=False) if checkpointed else block(x))
+        x.mean().backward()
+
+    seconds = median_seconds(step, seconds=0, at_least=1)
+    return peak_megabytes() - before, seconds
+
+
+def attention(library: str, tokens: int) -> tuple[float, float]:
+    """Megabytes saved for backward, and at the peak of both passes, for 4 sequences with 4 heads of 64."""
+    lib = importlib.import_module(library)
+
+    def step(length: int) -> float:
+        storages: dict[int, int] = {}
+
+        def count(tensor: Any) -> Any:
+            storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+            return tensor.detach()
+
+        inputs = [lib.ones(4, 4, length, 64, requires_grad=True) for _ in "qkv"]
+        with lib.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor):
+            output = lib.nn.functional.scaled_dot_product_attention(*inputs, is_causal=True)
+        lib.autograd.grad(output.sum(), inputs)
+        return sum(storages.values()) / 2**20
+
+    step(2)  # so that loading the kernels does not count
+    before = peak_megabytes()
+    return step(tokens), peak_megabytes() - before
+
+
+def saving_memory() -> list[tuple[str, float, float]]:
+    """Checkpointing, and attention in blocks. PyTorch's figures are printed too, and have no limit."""
+    figures = []
+    for library in ("edugrad", "torch"):
+        plain, saving = (in_new_process(sixteen_blocks, library, each) for each in (False, True))
+        print(
+            f"{library}: 16 blocks peak at {plain[0]:.0f} MB, and checkpointed at {saving[0]:.0f} MB "
+            f"in {saving[1] / plain[1]:.2f} times the time."
+        )
+        short, long = (in_new_process(attention, library, tokens) for tokens in (256, 2560))
+        for tokens, (saved, peak) in (("256", short), ("2,560", long)):
+            print(
+                f"{library}: attention over {tokens} tokens saves {saved:.1f} MB, and peaks at {peak:.0f} MB."
+            )
+        if library == "edugrad":
+            figures = [
+                ("16 blocks: checkpointed peak over plain", saving[0] / plain[0], 0.5),
+                ("ten times the tokens: saved by attention", long[0] / short[0], 11),
+                ("ten times the tokens: attention's peak", long[1] / short[1], 15),
+            ]
+    return figures
+
+
 def import_ratio() -> float:
     """Both in one process, from compiled files: NumPy, and then the rest."""
     code = (
@@ -104,6 +170,7 @@ def main() -> int:
             figures.append(
                 (f"ten times the {workload.__name__.replace('_', ' ')}: {what}", after / before, 15)
             )
+    figures += saving_memory()
     figures.append(("import edugrad over import numpy", import_ratio(), 2))
     figures.append(("looking for observers, over one operator", in_new_process(observing_share), 0.02))
     for name, figure, limit in figures:

@@ -31,7 +31,8 @@ class FactorsNode(OpNode):
 
     def saved_values(self) -> dict[str, Any]:
         names = getattr(self.op, "result_names", None) or [f"out {i}" for i in range(len(self._factors))]
-        return super().saved_values() | {name: factor.value for name, factor in zip(names, self._factors)}
+        inputs = {name: x for name, x in super().saved_values().items() if type(x) is not int}  # 0 means none
+        return inputs | {name: factor.value for name, factor in zip(names, self._factors)}
 
 
 class Factorization(Op):
