@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 import edugrad
-from edugrad import cuda, modes, nn
+from edugrad import cuda, diagnose, modes, nn, viz
 from edugrad.utils.checkpoint import checkpoint
 from tests.helpers.devices import DEVICE
 from tests.helpers.libraries import LIBRARIES, on_both
@@ -253,3 +253,32 @@ def test_no_layer_keeps_a_tensor_out_of_the_hooks_reach(layer, no_collector):
     loss = checkpoint(lambda x: module(x * 2).sum(), x, use_reentrant=False)
     assert cuda.memory_allocated(DEVICE) - before <= 4 * 512
     loss.backward()
+
+
+@both_ways
+def test_the_second_run_is_under_the_first_ones_autocast(reentrant):
+    def run(lib):
+        seed(lib, 0)
+        block, seen = lib.nn.Sequential(lib.nn.Linear(2, 2), lib.nn.Tanh()), []
+        block[0].register_forward_hook(lambda module, args, y: seen.append(y.dtype is lib.bfloat16))
+        with lib.autocast("cpu"):
+            y = tools(lib).checkpoint(block, lib.ones(1, 2, requires_grad=True), use_reentrant=reentrant)
+        y.sum().backward()
+        return seen, block[0].weight.grad
+
+    agree(run)
+
+
+@on_both
+def test_pictures_and_diagnose_see_through_a_checkpoint(lib):
+    class Model(lib.nn.Sequential):
+        def forward(self, x):
+            return tools(lib).checkpoint(super().forward, x, use_reentrant=False)
+
+    layers, x = [lib.nn.Linear(2, 2), lib.nn.Tanh(), lib.nn.Linear(2, 2)], lib.ones(1, 2)
+    model = Model(*layers)
+    assert repr(viz.gradient_sizes(model, x)) == repr(viz.gradient_sizes(lib.nn.Sequential(*layers), x))
+    assert "every weight gets a gradient" in repr(diagnose.gradients(model, lambda: model(x).sum()))
+    if lib is edugrad:
+        assert "saved out = packed" in repr(viz.graph(model(x)))
+        assert "out = packed" in repr(viz.stepper(model(x).sum()))

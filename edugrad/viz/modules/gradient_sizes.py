@@ -87,5 +87,6 @@ def _gradient_norms(
         output = loan.run()
         if not found:
             raise ValueError("viz.gradient_sizes() found no layer that has parameters and gets a gradient")
-        loan.run_backward(loss(output))
-    return found
+        total, calls = loss(output), len(found)
+        loan.run_backward(total)
+    return found[:calls]  # a checkpoint calls its layers again during backward
