@@ -22,7 +22,7 @@ DEFAULT_CAPACITY = 80 * 2**30
 FACTORIES = ("empty", "full", "ones", "zeros")
 
 
-class _Lease(weakref.ref):  # type: ignore[type-arg]
+class _Lease(weakref.ref):
     """A block, and a weak reference to the array that it was given to."""
 
     __slots__ = ("allocator", "block", "key")

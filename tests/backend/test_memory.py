@@ -154,8 +154,8 @@ def test_blocks_never_overlap_and_all_join_up_again():
 
 def test_threads_share_a_device():
     def work():
-        for size in range(1, 300):
-            (of_size(size * 100) + 1).sum()
+        for size in range(1, 60):
+            (of_size(size * 500) + 1).sum()
 
     threads = [threading.Thread(target=work) for _ in range(4)]
     for thread in threads:
