@@ -12,6 +12,7 @@ dependencies:
   - nbformat>=5.9
   - numpy>=2
   - openpyxl>=3.1
+  - packaging>=23
   - pillow>=10
   - pooch>=1.8
   - psutil>=6

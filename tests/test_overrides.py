@@ -130,6 +130,7 @@ def a_call(source):
     floats = [f"torch.full({(4,) * dims}, 0.5)" for dims in (2, 3, 4, 5)]
     indices = "torch.ones(4, dtype=torch.long)"
     tries = [*([x] * n for n, x in itertools.product((1, 2, 3), floats)), [indices], [floats[0], indices]]
+    tries.append([f"{indices}.view(2, 2)"])
     for line in (f"layer({', '.join(inputs)})" for inputs in tries):
         try:
             eval(
