@@ -40,7 +40,12 @@ PARTS = {
 }
 CAPSTONE = {"17_capstone": "Can a small GPT learn on the code that you wrote?"}
 LAST_PART_NAME = "Making it fit, and making it fast"
-LAST_PART = {"18_kernels": "What does a GPU run?"}
+LAST_PART = {
+    "18_kernels": "What does a GPU run?",
+    "19_memory": "Where does the memory go?",
+    "20_precision": "What does autocast risk?",
+    "21_compilers": "What does compile() do?",
+}
 GROUPS = [FIRST, *PARTS.values(), CAPSTONE, LAST_PART]
 CHAPTERS = [chapter for group in GROUPS for chapter in group]
 
