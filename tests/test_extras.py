@@ -23,6 +23,7 @@ torch.xpu.is_available(), torch.xpu.device_count(), torch.mps.device_count()
 nn.GRU(3, 2, bidirectional=True)._flat_weights_names
 nn.EmbeddingBag(6, 2), nn.EmbeddingBag(6, 2)(i).data, nn.EmbeddingBag(6, 2)(i[1], T([0, 0, 2])).data
 nn.EmbeddingBag(6, 2, mode="sum")(i, per_sample_weights=x).data
+(bag := nn.EmbeddingBag(6, 2, padding_idx=-5)), bag.weight.data, bag(T([1, 2, 3, 1]), T([0, 3])).data
 torch.testing.assert_close({"a": [x, 1.0, None]}, {"a": (x + 1e-6, 1.0 + 1e-9, None)})
 torch.testing.assert_close(x, i, check_dtype=False), torch.testing.assert_close(x, x + 1, rtol=0, atol=1)
 torch.testing.assert_close(x / x, x / x, equal_nan=True), torch.testing.assert_close(np.ones(2), np.ones(2))

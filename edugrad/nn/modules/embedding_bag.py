@@ -37,11 +37,13 @@ class EmbeddingBag(Module):
             max_norm=max_norm,
             scale_grad_by_freq=scale_grad_by_freq,
             sparse=sparse,
-            padding_idx=padding_idx,
             include_last_offset=include_last_offset,
             mode=mode not in ("mean", "sum"),
         )
         self.num_embeddings, self.embedding_dim, self.mode = num_embeddings, embedding_dim, mode
+        if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
+            raise AssertionError(f"padding_idx must be within num_embeddings, but got {padding_idx}")
+        self.padding_idx = None if padding_idx is None else padding_idx % num_embeddings
         self.weight = Parameter(
             empty(num_embeddings, embedding_dim, device=device, dtype=dtype) if _weight is None else _weight
         )
@@ -51,6 +53,11 @@ class EmbeddingBag(Module):
     def reset_parameters(self) -> None:
         """Draw the weights anew, from the standard normal distribution."""
         init.normal_(self.weight)
+        self._fill_padding_idx_with_zero()
+
+    def _fill_padding_idx_with_zero(self) -> None:
+        if self.padding_idx is not None:
+            self.weight.detach()[self.padding_idx] = 0
 
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
@@ -68,8 +75,13 @@ class EmbeddingBag(Module):
             rows = rows * per_sample_weights.reshape(-1, 1)
         sizes = offsets.diff(append=offsets.new_tensor([len(rows)])).long()
         bags = arange(len(sizes), device=input.device).repeat_interleave(sizes)
+        if self.padding_idx is not None:  # padding is in no bag, so it does not count towards a mean
+            is_token = input.reshape(-1) != self.padding_idx
+            rows, bags = rows[is_token], bags[is_token]
+            sizes = bags.bincount(minlength=len(sizes))
         sums = rows.new_zeros(len(sizes), self.embedding_dim).index_add(0, bags, rows)
         return sums if self.mode == "sum" else sums / sizes.clamp(min=1).unsqueeze(1)
 
     def extra_repr(self) -> str:
-        return f"{self.num_embeddings}, {self.embedding_dim}, mode={self.mode!r}"
+        padding = "" if self.padding_idx is None else f", padding_idx={self.padding_idx}"
+        return f"{self.num_embeddings}, {self.embedding_dim}, mode={self.mode!r}{padding}"
