@@ -51,17 +51,19 @@ def arguments_of(sample):
     return made.args, made.kwargs, called.args, called.kwargs
 
 
+def samples_of(info, dtype, training):
+    seed(torch, 0)
+    samples = info.module_inputs_func(info, device="cpu", dtype=dtype, requires_grad=True, training=training)
+    if "Transformer" in info.name:  # these are slow, and differ only in how their settings are combined
+        samples = samples[::13]
+    return list(map(arguments_of, samples))
+
+
 def groups_of(info):
     """A list of samples for training, and one for evaluation."""
     for training in (True, False):
-        seed(torch, 0)
-        samples = info.module_inputs_func(
-            info, device="cpu", dtype=torch.float32, requires_grad=True, training=training
-        )
-        if "Transformer" in info.name:  # these are slow, and differ only in how their settings are combined
-            samples = samples[::13]
         run = functools.partial(check, info.module_cls.__name__, training)
-        yield [(arguments_of(sample), run) for sample in samples]
+        yield [(given, run) for given in samples_of(info, torch.float32, training)]
 
 
 LAYERS = {
