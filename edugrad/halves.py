@@ -30,10 +30,10 @@ NO_KERNEL = frozenset(
     """LinalgSvd LinalgEigh LinalgQr LinalgCholeskyEx LinalgSolveEx LinalgInvEx LinalgDet
     LinalgSlogdet""".split()  # noqa: SIM905
 )
-# Their rules take one step for each gradient, or compare with a rounded number, so they run in halves.
+# Their rules run in halves, a step at a time, as PyTorch's do.
 PLAIN_RULES = frozenset(
-    """Mul Exp Log Relu Where Clamp Hardtanh NanToNum Mm Bmm Mv Dot Addmm
-    Convolution ConvolutionTranspose ConvolutionFilters""".split()  # noqa: SIM905
+    """Mul Div Pow PowTensor PowOfNumber Exp Log Relu Where Clamp Hardtanh NanToNum Mm Bmm Mv Dot
+    Addmm Convolution ConvolutionTranspose ConvolutionFilters""".split()  # noqa: SIM905
 )
 
 
@@ -90,7 +90,7 @@ class WidenedNode:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._node, name)
-        return _each_tensor(_widen, found) if name in ("saved_inputs", "saved_output") else found
+        return _each_tensor(widen, found) if name in ("saved_inputs", "saved_output") else found
 
 
 def run_rule(node: OpNode, grads: tuple[Tensor, ...]) -> Any:
@@ -98,7 +98,7 @@ def run_rule(node: OpNode, grads: tuple[Tensor, ...]) -> Any:
     op = node.op
     if op.only_moves or op.__name__ in PLAIN_RULES or not (op.needs or op.needs_output):
         return op.backward(node, *grads, **node.options)
-    wide = op.backward(WidenedNode(node), *_each_tensor(_widen, grads), **node.options)
+    wide = op.backward(WidenedNode(node), *_each_tensor(widen, grads), **node.options)
     outgoing = list(wide) if isinstance(wide, tuple | list) else [wide]
     for index, (grad, (receiver, output_nr)) in enumerate(zip(outgoing, node.next_functions)):
         if grad is not None and receiver is not None:
@@ -115,14 +115,15 @@ def in_float32(function: F) -> F:
         input = args[0] if args else kwargs.get(first)
         if not is_half(input):
             return function(*args, **kwargs)
-        named = {name: _each_tensor(_widen, value) for name, value in kwargs.items()}
-        result = function(*_each_tensor(_widen, args), **named)
+        named = {name: _each_tensor(widen, value) for name, value in kwargs.items()}
+        result = function(*_each_tensor(widen, args), **named)
         return _each_tensor(lambda x: x.to(input.dtype) if x.is_floating_point() else x, result)
 
     return cast(F, run)
 
 
-def _widen(tensor: Tensor) -> Tensor:
+def widen(tensor: Tensor) -> Tensor:
+    """A half tensor as float32, and any other as it is."""
     return tensor.float() if is_half(tensor) else tensor
 
 

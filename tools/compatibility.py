@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from tests.helpers import replay  # noqa: E402
+from tests.helpers.replay import halves  # noqa: E402
 
 PAGE = ROOT / "docs/compatibility.md"
 HEADING = "## Results\n"
@@ -37,6 +38,19 @@ def results(tallies: dict[str, replay.Tally]) -> str:
     )
 
 
+def half_results() -> str:
+    """The table of the section on halves. A sample that neither matches nor is refused raises."""
+    rows = ["| Dtype | Names | Samples | Match | Refused for |", "|---|---|---|---|---|"]
+    for dtype in halves.DTYPES:
+        tallies = [each for name in halves.SUBJECTS if (each := halves.replay(name, dtype)).samples]
+        refused = sum((each.refused for each in tallies), collections.Counter[str]())
+        causes = ", ".join(f"`{cause}` ({count})" for cause, count in sorted(refused.items()))
+        samples, matched = sum(each.samples for each in tallies), sum(each.matched for each in tallies)
+        name = str(dtype).removeprefix("torch.")
+        rows.append(f"| {name} | {len(tallies)} | {samples:,} | {matched:,} | {causes} |")
+    return "\n".join(rows) + "\n"
+
+
 def published() -> dict[str, replay.Tally]:
     """The table, read back."""
     rows = re.findall(
@@ -53,5 +67,6 @@ def published() -> dict[str, replay.Tally]:
 
 if __name__ == "__main__":
     introduction = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
+    introduction = re.sub(r"\| Dtype \|.*\n(\|.*\n)+", half_results(), introduction)
     table = results({name: replay.replay(name) for name in replay.SUBJECTS})
     PAGE.write_text(introduction + HEADING + table, encoding="utf-8")

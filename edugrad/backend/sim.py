@@ -231,7 +231,10 @@ def _as_cupy_computes(
     if name == "sum" and args[0].dtype == kwargs.get("dtype", np.float32) == np.float32 and len(args) < 3:
         # A GPU adds in a tree along any axis, so it loses less than NumPy's running sum does.
         return function(*args, **kwargs | {"dtype": np.float64}).astype(np.float32, copy=False)
-    return function(*args, **kwargs)
+    result = function(*args, **kwargs)
+    if name == "where" and len(args) == 3 and result.dtype.name == "bfloat16":  # CuPy has no loop for it
+        return result.astype(np.float32)
+    return result
 
 
 def _refuse(name: str, arrays: list[SimArray], kwargs: dict[str, Any]) -> None:

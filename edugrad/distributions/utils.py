@@ -44,7 +44,7 @@ def clamp_probs(probs: Tensor) -> Tensor:
 
 def each_element(function: Callable[[float], float], values: Tensor) -> Tensor:
     """A function of Python's for which there is no operator. No gradient flows through it."""
-    results = np.vectorize(function, otypes=[np.float64])(values.numpy(force=True).astype(np.float64))
+    results = np.vectorize(function, otypes=[np.float64])(values.detach().double().numpy(force=True))
     return values.new_tensor(results)
 
 

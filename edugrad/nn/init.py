@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from edugrad import halves
 from edugrad._tensor import Tensor
 from edugrad.autograd.grad_mode import no_grad
 from edugrad.ops.creation import zeros_like
@@ -153,7 +154,8 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
         raise ValueError(f"Only tensors with 2 or more dimensions are supported, but got {tensor.ndim}")
     if tensor.numel() == 0:
         return tensor
-    drawn = tensor.new_empty(len(tensor), tensor[0].numel()).normal_(generator=generator).numpy(force=True)
+    drawn = tensor.new_empty(len(tensor), tensor[0].numel()).normal_(generator=generator)
+    drawn = halves.widen(drawn).numpy(force=True)
     is_wide = drawn.shape[0] < drawn.shape[1]
     q, r = np.linalg.qr(drawn.T if is_wide else drawn)
     q *= np.sign(r.diagonal())  # QR's own choice of signs would make some matrices likelier than others

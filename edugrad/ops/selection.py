@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from edugrad import dtypes
+from edugrad import dtypes, halves
 from edugrad.autograd.graph import Grads, OpNode
 from edugrad.backend import Array, array_module
 from edugrad.dispatch import call, is_tensor
@@ -22,7 +22,7 @@ class Where(Pointwise):
 
     @staticmethod
     def promote(arrays: list[Array]) -> list[Array]:
-        return [*promoted(arrays[:2]), arrays[2]]
+        return halves.widened(Where, [*promoted(arrays[:2]), arrays[2]])
 
     @staticmethod
     def forward(a: Array, b: Array, condition: Array) -> Array:
@@ -73,7 +73,6 @@ class MaskedFill(Op):
 
 
 class MaskedFillTensor(Op):
-    only_moves = True
     node_name = "MaskedFillBackward1"
     differentiable_inputs = 2
     broadcasts = may_overlap = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, halves
 from edugrad.autograd.graph import OpNode
 from edugrad.backend import Array, CooArray, DeviceLike, array_module
 from edugrad.dispatch import call, wrap
@@ -26,9 +26,10 @@ def product(a: Array, b: Array) -> Array:
     if isinstance(b, CooArray):
         return product(CooArray(b.indices[::-1], b.values, b.shape[::-1]), a.T).T.copy()
     xp, (rows, columns) = array_module(b), a.indices
-    out = xp.zeros((a.shape[0], *b.shape[1:]), b.dtype)
-    xp.add.at(out, rows, a.values.reshape([-1] + [1] * (b.ndim - 1)) * b[columns])
-    return out
+    values, picked = halves.in_full([a.values, b[columns]])
+    out = xp.zeros((a.shape[0], *b.shape[1:]), picked.dtype)
+    xp.add.at(out, rows, values.reshape([-1] + [1] * (b.ndim - 1)) * picked)
+    return backend.cast(out, b.dtype)
 
 
 @leaves_out(is_coalesced=None, pin_memory=False)
@@ -71,6 +72,7 @@ def sparse_coo_tensor(
 
 
 class ToSparse(Op):
+    only_moves = True
     node_name = "ToSparseBackward1"
 
     @staticmethod
@@ -103,6 +105,7 @@ def to_sparse(
 
 
 class ToDense(Op):
+    only_moves = True
     needs = Needs(a=["a"])
 
     @staticmethod

@@ -114,7 +114,8 @@ class NanToNum(Pointwise):
         largest, number = dtypes.finfo(dtype).max, a.dtype.type
         result = xp.where(xp.isnan(a), number(nan or 0), a)
         result = xp.where(a == math.inf, number(largest if posinf is None else posinf), result)
-        return xp.where(a == -math.inf, number(-largest if neginf is None else neginf), result)
+        result = xp.where(a == -math.inf, number(-largest if neginf is None else neginf), result)
+        return backend.cast(result, a.dtype)  # CuPy's `where` turns bfloat16 into float32
 
     @staticmethod
     def backward(node: OpNode, grad: Tensor, **replacements: float | None) -> Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 
-from edugrad import dtypes
+from edugrad import dtypes, halves
 from edugrad._runtime.callers import user_stacklevel
 from edugrad._tensor import Tensor
 from edugrad.nn.functional.losses import _reduced, chosen_reduction, smooth_l1_loss
@@ -19,7 +19,8 @@ def huber_loss(
     if delta <= 0:
         raise RuntimeError(f"huber_loss does not support non-positive values for delta, but got {delta}")
     if weight is None:
-        return smooth_l1_loss(input, target, reduction=reduction, beta=delta) * delta
+        scaled = smooth_l1_loss(halves.widen(input), target, reduction=reduction, beta=delta) * delta
+        return scaled.to(dtypes.result_type(input, target)) if halves.is_half(input) else scaled
     if weight.shape != input.shape:
         raise ValueError(
             f"Weights and input must have the same size, but got {weight.shape} and {input.shape}"

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, halves
 from edugrad._tensor import Tensor
 from edugrad.autograd.keeping import keep
 from edugrad.dispatch import call
@@ -75,13 +75,14 @@ def _check_rows(indices: Tensor, rows: int) -> None:
 def _limit_rows(table: Tensor, used: Tensor, max_norm: float, norm_type: float) -> None:
     """Shrink, in the table itself, each used row that is longer than `max_norm`."""
     rows = table[used]
-    lengths = rows.norm(norm_type, dim=1, keepdim=True)
-    table[used] = rows.where(lengths <= max_norm, rows * (max_norm / (lengths + 1e-7)))
+    lengths = halves.widen(rows).norm(norm_type, dim=1, keepdim=True)
+    table[used] = rows.where(lengths <= max_norm, rows * (max_norm / (lengths + 1e-7))).to(table.dtype)
 
 
 def _shared_between_repeats(rows: Tensor, ids: Tensor, table_length: int) -> Tensor:
     """The same values, with each row's gradient divided by the number of times that its id occurs."""
-    counts = rows.new_zeros(table_length).index_add_(0, ids.flatten(), rows.new_ones(ids.numel()))
+    counts = halves.widen(rows.new_zeros(table_length))
+    counts.index_add_(0, ids.flatten(), counts.new_ones(ids.numel()))
     return call(activations.ScaleGradient, rows, 1 / counts[ids].unsqueeze(-1))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from edugrad import backend, dtypes
+from edugrad import backend, dtypes, halves
 from edugrad._runtime.callers import user_stacklevel
 from edugrad._tensor import Tensor
 from edugrad.autograd.keeping import keep
@@ -223,6 +223,7 @@ def _against_probabilities(
     return _reduced(-weighted.sum(dim), reduction)
 
 
+@halves.in_float32
 def _against_uniform(
     log_p: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, reduction: str
 ) -> Tensor:

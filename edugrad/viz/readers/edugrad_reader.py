@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import edugrad
-from edugrad import Tensor, backend, dispatch
+from edugrad import Tensor, backend, dispatch, halves
 from edugrad.autograd.graph import AccumulateGrad, Node, OpNode, gradient_edge
 from edugrad.modes import modes, override
 from edugrad.observers import Observer, OperatorCall
@@ -35,7 +35,7 @@ class EdugradReader(FullApi):
     package, records_before_reporting, result_name = edugrad, True, "out"
 
     def array(self, tensor: Tensor) -> Array:
-        return backend.to_numpy(tensor._array)
+        return _on_host(tensor._array)
 
     def is_sparse(self, tensor: Tensor) -> bool:
         return tensor.is_sparse
@@ -45,7 +45,7 @@ class EdugradReader(FullApi):
 
     def storage(self, tensor: Tensor) -> Storage:
         flat = tensor._flat
-        return Storage(backend.address(flat), flat.size, flat.itemsize, lambda: backend.to_numpy(flat))
+        return Storage(backend.address(flat), flat.size, flat.itemsize, lambda: _on_host(flat))
 
     def grad(self, tensor: Tensor) -> Tensor | None:
         return tensor._grad
@@ -165,10 +165,18 @@ class OperatorObserver(Observer):
         self.seen(Operation(*facts, call.grad_enabled, promoted=lambda: _promoted(call)))
 
 
+def _on_host(array: backend.Array) -> Array:
+    """NumPy's own arithmetic on halves overflows, so pictures get float32."""
+    return np.asarray(halves.in_full([backend.to_numpy(array)])[0])
+
+
 def _promoted(call: OperatorCall) -> str | None:
-    for given, prepared in zip(call.inputs, dispatch.prepare(call.op, call.inputs)):
+    arrays = dispatch.prepare(call.op, call.inputs)
+    for given, prepared in zip(call.inputs, arrays):
+        if isinstance(given, Tensor) and given.is_floating_point() and isinstance(arrays, halves.Widened):
+            continue  # widening for the kernel is no promotion
         if isinstance(given, Tensor) and prepared.dtype != given._array.dtype:
-            return str(prepared.dtype)
+            return arrays.half.name if isinstance(arrays, halves.Widened) else str(prepared.dtype)
     return None
 
 

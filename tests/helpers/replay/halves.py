@@ -1,7 +1,8 @@
 """The same samples in float16 and bfloat16.
 
 PyTorch's half kernels round at places of their own. So a result matches if it is within two roundings of
-PyTorch's, or else within two roundings of what PyTorch gives in float32 for the same inputs.
+PyTorch's. Failing that, both are compared with what PyTorch gives in float32 for the same inputs, and ours
+may be two roundings further from that than PyTorch's own half result is.
 """
 
 import functools
@@ -60,7 +61,10 @@ def check_run(run, dtype, given, device):
         assert (ours.shape, ours.dtype) == (theirs.shape, to_edugrad(theirs.dtype)), part
         error = roundings_apart(ours, theirs, dtype)
         if error > ROUNDINGS:
-            error = min(error, roundings_apart(ours, in_float32()[part], dtype))
+            own_error = roundings_apart(theirs, in_float32()[part], dtype)
+            error = roundings_apart(ours, in_float32()[part], dtype) - (
+                own_error if own_error < np.inf else 0
+            )
         assert error <= ROUNDINGS, f"{part} is {error:.1f} roundings from PyTorch's"
 
 
@@ -71,12 +75,15 @@ def roundings_apart(ours, theirs, dtype):
         return 0 if np.array_equal(got, expected) else np.inf
     got, expected = got.astype(float), expected.astype(float)
     finite = np.isfinite(expected)
-    if not np.array_equal(got[~finite], expected[~finite], equal_nan=True) or not np.isfinite(got[finite]).all():
+    if (
+        not np.array_equal(got[~finite], expected[~finite], equal_nan=True)
+        or not np.isfinite(got[finite]).all()
+    ):
         return np.inf
     if not finite.any():
         return 0
     sizes, limits = abs(expected[finite]), torch.finfo(dtype)
-    rounding = limits.eps * (sizes + sizes.mean() + max(limits.tiny, 2**-13))
+    rounding = limits.eps * (sizes + sizes.sum() / max(np.count_nonzero(sizes), 1) + max(limits.tiny, 2**-13))
     return (abs(got[finite] - expected[finite]) / rounding).max()
 
 
@@ -110,7 +117,7 @@ def outcome(run, dtype, library, given, device, wide=False):
 
 def run_operator(name, spelling, library, given, device, dtype, wide):
     first, args, kwargs = given
-    result = spelling(library, first, *args, **kwargs)
+    result = spelling(library, first, *args, **kwargs | ({"stable": True} if name == "argsort" else {}))
     if name in operators.UNSET:
         result = result.detach().zero_()
     elif name in operators.UNSTABLE | {"median", "mode", "kthvalue"} and isinstance(result, tuple):
