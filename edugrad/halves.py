@@ -79,7 +79,10 @@ def is_half(value: object) -> bool:
 
 
 def _as_float32(value: Any) -> Array:
-    return backend.cast(value, np.float32) if hasattr(value, "dtype") else np.float32(value)
+    if not hasattr(value, "dtype"):
+        return np.float32(value)
+    with backend.selected(backend.device_of(value)):  # NumPy would make an expanded dimension the fastest
+        return value.astype(np.float32, order="C" if 0 in value.strides else "K")
 
 
 class WidenedNode:

@@ -19,10 +19,10 @@ from tests.helpers.oracle import assert_same, seed, to_edugrad
 pytestmark = pytest.mark.parametrize("name", ["float16", "bfloat16"])
 
 
-def evaluate(expression, library, name):
+def evaluate(expression, library, name, wide=False):
     seed(library, 0)
     half = getattr(library, name)
-    x = (library.rand(200) * 2 + 0.1).to(half)
+    x = (library.rand(200) * 2 + 0.1).to(half).to(library.float32 if wide else half)
     scope = {"torch": library, "nn": library.nn, "F": library.nn.functional, "half": half, "x": x}
     return eval(expression, scope | {"gradient": gradient, "put": put})
 
@@ -65,6 +65,7 @@ x.view(10, 20).to_sparse().to_dense(), (x.view(10, 20) > 2).to(half).to_sparse()
 gradient(lambda w: w.float() * 1e-8, x), gradient(lambda w: w.to(half) * 3, x.float())
 gradient(lambda w: w.clamp(min=0.1), torch.tensor([0.1, 0.05], dtype=half))
 repr(x[:9] * 100).replace("edugrad", "torch"), repr(x[0] * 1e-6).replace("edugrad", "torch")
+x[:2].expand(3, 2).exp().stride(), x.view(10, 20).t().exp().stride(), torch.full((1,), 1e9, dtype=half)
 repr(torch.finfo(half)), half.is_signed, half.itemsize, torch.half is torch.float16
 """.strip().splitlines()
 
@@ -78,10 +79,11 @@ def test_pytorch_gives_the_same_bits(expression, name):
 FRAGILE = """
 (x * 200).repeat(50).mean(), (x * 100).var(), (x * 1e4).std(), (x * 100).norm(), x.repeat(50).cumsum(0)
 (x * 1e4).softmax(0), (x * 100).log_softmax(0), (x * 100).logsumexp(0), x.repeat(50) @ x.repeat(50)
-gradient(lambda w: F.layer_norm(w, (200,)) * x, x * 1e3), gradient(lambda w: F.rms_norm(w, (200,)) * x, x * 1e3)
-gradient(lambda w: F.batch_norm(w, None, None, training=True) * x.view(-1, 2), x.view(-1, 2) * 1e3)
-gradient(lambda w: F.group_norm(w, 2) * x.view(2, 4, -1), x.view(2, 4, -1) * 1e3)
-gradient(lambda w: F.instance_norm(w) * x.view(2, 4, -1), x.view(2, 4, -1) * 1e3)
+gradient(lambda w: F.layer_norm(w, (200,)) * x.flip(0), x * 1e3)
+gradient(lambda w: F.rms_norm(w, (200,)) * x.flip(0), x * 1e3)
+gradient(lambda w: F.batch_norm(w, None, None, training=True) * x.view(-1, 2).flip(0), x.view(-1, 2) * 1e3)
+gradient(lambda w: F.group_norm(w, 2) * x.view(2, 4, -1).flip(0), x.view(2, 4, -1) * 1e3)
+gradient(lambda w: F.instance_norm(w) * x.view(2, 4, -1).flip(0), x.view(2, 4, -1) * 1e3)
 gradient(lambda w: F.mse_loss(w, x.repeat(500)), put(x.repeat(500) + 9, 0, 500))
 gradient(lambda w: F.huber_loss(w, x, "sum", delta=0.01), x * 1e3), F.smooth_l1_loss(x * 1e4, x)
 gradient(lambda w: F.cross_entropy(w, torch.zeros(70000).long()) * 1024, x.repeat(700).view(-1, 2))
@@ -100,11 +102,11 @@ F.scaled_dot_product_attention(*[x.view(1, 1, 4, 50) * 200] * 3)
 
 @pytest.mark.parametrize("expression", FRAGILE)
 def test_no_intermediate_overflows_or_stalls(expression, name):
-    ours = evaluate(expression, edugrad, name)
-    with edugrad.no_grad():  # the same inputs in float32, whose kernels PyTorch's samples have checked
-        widen = {"x": evaluate("x", edugrad, name).float(), "half": edugrad.float32}
-    scope = {"torch": edugrad, "F": edugrad.nn.functional, "gradient": gradient, "put": put}
-    exact, eps = eval(expression, scope | widen), edugrad.finfo(getattr(edugrad, name)).eps
+    ours, exact = (
+        evaluate(expression, edugrad, name),
+        to_edugrad(evaluate(expression, torch, name, wide=True)),
+    )
+    eps = torch.finfo(getattr(torch, name)).eps
     for got, expected in zip(flat(ours), flat(exact), strict=True):
         assert got.dtype.name == name
         assert (got.float() - expected).abs().max() <= 3 * eps * expected.abs().max() + 2**-24
@@ -119,6 +121,7 @@ def flat(value):
     [
         ("x.half().masked_fill(x > 1, -1e9)", "without overflow"),
         ("x.half().clamp(max=1e9)", "without overflow"),
+        ("torch.randperm(3000, dtype=torch.half)", "cannot be greater than 2049"),
         ("x.bfloat16().numpy()", "unsupported ScalarType BFloat16"),
         ("x @ x.float()", "same dtype"),
         ("torch.linalg.inv(x[:4].view(2, 2))", "Low precision dtypes not supported"),
@@ -179,6 +182,11 @@ def test_copies_and_files_keep_every_bit(name):
         assert twin.dtype is ours.dtype and twin.view(edugrad.int16).equal(bits)
     assert safetensors.torch.load(contents[0])["w"].view(torch.int16).equal(theirs.view(torch.int16))
     assert pickle.loads(pickle.dumps(ours.dtype)) is ours.dtype
+
+
+def test_randint_warns_of_gaps_between_whole_numbers(name):
+    with pytest.warns(UserWarning, match="out of bounds"):
+        evaluate("torch.randint(5000, (2,), dtype=half)", edugrad, name)
 
 
 def test_workers_send_halves(name):

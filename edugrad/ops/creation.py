@@ -162,8 +162,11 @@ def full(size: Sequence[int], fill_value: Operand, **options: Unpack[Options]) -
 
 def _filled(fresh: Tensor, value: Operand) -> Tensor:
     """Writes behind the dispatcher's back, since a new tensor is at version 0."""
+    number = _number(value)
+    if fresh.dtype in dtypes.HALVES and fresh.numel() == 1:  # PyTorch lets a single half overflow to inf
+        number = float(backend.cast(np.asarray(number), fresh.dtype.numpy))
     with backend.selected(fresh.device):
-        fresh._array[...] = dtypes.storable(_number(value), fresh.dtype)
+        fresh._array[...] = dtypes.storable(number, fresh.dtype)
     return fresh
 
 

@@ -72,9 +72,7 @@ class IndexPut(Overwrite):
 
 def setitem(input: Tensor, key: Any, value: Operand) -> None:
     if isinstance(value, dtypes.NUMBERS):
-        # PyTorch checks a number against the range of float32, and lets it overflow a half.
-        value = input.new_full((), value, dtype=dtypes.float32 if input.dtype in dtypes.HALVES else None)
-        value = value.to(input.dtype)
+        value = input.new_full((), value)
     if not is_tensor(value):
         raise TypeError(f"can't assign a {type(value).__name__} to a {input.type()}: make it a tensor first")
     view, indices = apply_key(input, key, reading=False)

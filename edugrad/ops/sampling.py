@@ -5,6 +5,7 @@ Dropout needs a mask at every step, so a GPU draws that one by itself, with a se
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -279,6 +280,10 @@ def randint(
         raise RuntimeError(f"from={low} or to={high} is out of bounds for bool, which holds only 0 and 1")
     for bound in (low, high - 1):
         dtypes.storable(bound, dtype)
+        if dtype in dtypes.HALVES and abs(bound) > 2 / dtypes.finfo(dtype).eps:
+            warnings.warn(
+                f"{bound} is out of bounds for whole numbers in {dtype}: draws are rounded", stacklevel=2
+            )
     model = creation.zeros(given[-1], dtype=dtypes.bool_, device="cpu")
     drawn = (generator or default_generator).integers(model.numel(), high - low) + low
     return creation.finish(drawn.reshape(model.shape), **options)
@@ -307,4 +312,8 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Op
     (count,) = integers(n)
     if count < 0:
         raise RuntimeError(f"n must be non-negative, got {count}")
+    if options.get("dtype") is dtypes.float16 and count > 2049:
+        raise RuntimeError(
+            f"n cannot be greater than 2049 for Half type, whose gaps then exceed 1: got {count}"
+        )
     return creation.finish((generator or default_generator).permutation(count), **options)

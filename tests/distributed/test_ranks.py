@@ -23,6 +23,22 @@ def launch(function, nproc=2):
         assert set(psutil.Process().children(recursive=True)) <= before
 
 
+def test_ranks_exchange_halves_and_add_them_in_float32():
+    def work():
+        rank, got = dist.get_rank(), []
+        for half in (edugrad.float16, edugrad.bfloat16):
+            mean = edugrad.tensor([2.0**15, rank], dtype=half)  # whose sum float16 cannot hold
+            dist.all_reduce(mean, dist.ReduceOp.AVG)
+            rows = [edugrad.zeros(1, dtype=half) for _ in range(2)]
+            dist.all_gather(rows, edugrad.tensor([rank + 0.5], dtype=half))
+            net = edugrad.nn.parallel.DistributedDataParallel(edugrad.nn.Linear(1, 1).to(half))
+            net(rows[rank]).backward()
+            got.append((mean.dtype is half, mean.tolist(), net.module.weight.grad.item()))
+        return got
+
+    assert launch(work) == [[(True, [2.0**15, 0.5], 1.0)] * 2] * 2
+
+
 def test_collectives_on_three_ranks(capsys):
     def work():
         rank, got = dist.get_rank(), {}

@@ -69,8 +69,8 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
         raise RuntimeError(f"expected common dtype to be floating point, yet common dtype is {dtype.title}")
     if eps < 0:
         raise RuntimeError(f"eps must be non-negative, got: {eps}")
-    first, second = (_directions(each.to(dtype).expand(shape), dim, eps) for each in (x1, x2))
-    return (first * second).sum(dim)
+    first, second = (_directions(halves.widen(each.to(dtype)).expand(shape), dim, eps) for each in (x1, x2))
+    return (first * second).sum(dim).to(dtype)
 
 
 def _directions(vectors: Tensor, dim: int, eps: float) -> Tensor:

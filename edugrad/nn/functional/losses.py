@@ -217,10 +217,12 @@ def _against_probabilities(
             f"Expected floating point type for target with class probabilities, got {target.dtype.title}"
             + advice("Pass one class index for each row, or call float() on one-hot rows.", 9)
         )
+    dtype = dtypes.result_type(*(each for each in (log_p, target, weight) if each is not None))
+    log_p, target = halves.widen(log_p), halves.widen(target)
     if smoothing:
         target = target * (1 - smoothing) + smoothing / log_p.shape[1 if log_p.ndim > 1 else 0]
     weighted, dim = _weighted_by_class(log_p * target, weight)
-    return _reduced(-weighted.sum(dim), reduction)
+    return _reduced(-weighted.sum(dim), reduction).to(dtype)
 
 
 @halves.in_float32

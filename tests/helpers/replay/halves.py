@@ -14,11 +14,13 @@ import torch
 
 import edugrad
 from tests.helpers.oracle import array_of, copied, seed, tensors_in, to_edugrad
-from tests.helpers.replay import Tally, evenly_spaced, left_out, modules, operators, refusal
+from tests.helpers.replay import SAMPLES, Tally, evenly_spaced, left_out, modules, operators, refusal
 
 DTYPES = torch.float16, torch.bfloat16
-SAMPLES = 30
 ROUNDINGS = 2
+NOISE = 2**-13  # times float16's eps, it is float32's: what is left where the true result is 0
+# These layers are long chains of operators, each of which rounds.
+CHAINS, ROUNDINGS_OF_A_CHAIN = ("nn.Transformer", "nn.GRU", "nn.LSTM"), 5
 
 
 def replay(name, dtype, device="cpu", limit=SAMPLES):
@@ -36,14 +38,15 @@ def replay(name, dtype, device="cpu", limit=SAMPLES):
 
 def check(runs, dtype, given, device):
     for label, run in runs:
+        allowed = ROUNDINGS_OF_A_CHAIN if label.startswith(CHAINS) else ROUNDINGS
         try:
-            check_run(functools.partial(outcome, run, dtype), dtype, given, device)
+            check_run(functools.partial(outcome, run, dtype), dtype, given, device, allowed)
         except BaseException as error:
             error.add_note(f"The spelling: {label}")
             raise
 
 
-def check_run(run, dtype, given, device):
+def check_run(run, dtype, given, device, allowed):
     try:
         expected = run(torch, copied(given), "cpu")
     except (RuntimeError, TypeError):  # such as an in-place result of another shape
@@ -59,32 +62,25 @@ def check_run(run, dtype, given, device):
             assert ours == theirs, part
             continue
         assert (ours.shape, ours.dtype) == (theirs.shape, to_edugrad(theirs.dtype)), part
-        error = roundings_apart(ours, theirs, dtype)
-        if error > ROUNDINGS:
-            own_error = roundings_apart(theirs, in_float32()[part], dtype)
-            error = roundings_apart(ours, in_float32()[part], dtype) - (
-                own_error if own_error < np.inf else 0
-            )
-        assert error <= ROUNDINGS, f"{part} is {error:.1f} roundings from PyTorch's"
+        errors = roundings_apart(ours, theirs, dtype)
+        if (errors > allowed).any():
+            own_errors = roundings_apart(theirs, in_float32()[part], dtype)
+            excuse = own_errors[own_errors < np.inf].max(initial=0)
+            errors = np.minimum(errors, roundings_apart(ours, in_float32()[part], dtype) - excuse)
+        assert (errors <= allowed).all(), f"{part} is {errors.max():.1f} roundings from PyTorch's"
 
 
 def roundings_apart(ours, theirs, dtype):
-    """A rounding is `eps` times the element's size plus the typical size, since sums may cancel."""
-    got, expected = array_of(ours), array_of(theirs)
+    """For each element. A rounding is `eps` times its size plus the typical size, since sums may cancel."""
+    got, expected = array_of(ours).ravel(), array_of(theirs).ravel()
     if not theirs.is_floating_point():
-        return 0 if np.array_equal(got, expected) else np.inf
+        return np.where(got == expected, 0, np.inf)
     got, expected = got.astype(float), expected.astype(float)
-    finite = np.isfinite(expected)
-    if (
-        not np.array_equal(got[~finite], expected[~finite], equal_nan=True)
-        or not np.isfinite(got[finite]).all()
-    ):
-        return np.inf
-    if not finite.any():
-        return 0
-    sizes, limits = abs(expected[finite]), torch.finfo(dtype)
-    rounding = limits.eps * (sizes + sizes.sum() / max(np.count_nonzero(sizes), 1) + max(limits.tiny, 2**-13))
-    return (abs(got[finite] - expected[finite]) / rounding).max()
+    sizes = np.where(np.isfinite(expected), abs(expected), 0)
+    typical = sizes.sum() / max(np.count_nonzero(sizes), 1)
+    apart = abs(got - expected) / (torch.finfo(dtype).eps * (sizes + typical + NOISE))
+    is_same = (got == expected) | (np.isnan(got) & np.isnan(expected))
+    return np.where(is_same, 0, np.where(np.isnan(apart), np.inf, apart))
 
 
 def widened(value):
@@ -117,7 +113,9 @@ def outcome(run, dtype, library, given, device, wide=False):
 
 def run_operator(name, spelling, library, given, device, dtype, wide):
     first, args, kwargs = given
-    result = spelling(library, first, *args, **kwargs | ({"stable": True} if name == "argsort" else {}))
+    if name == "argsort":  # or the order of ties would be free
+        args, kwargs = (), dict(zip(("dim", "descending"), args)) | kwargs | {"stable": True}
+    result = spelling(library, first, *args, **kwargs)
     if name in operators.UNSET:
         result = result.detach().zero_()
     elif name in operators.UNSTABLE | {"median", "mode", "kthvalue"} and isinstance(result, tuple):
