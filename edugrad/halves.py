@@ -115,7 +115,7 @@ def in_float32(function: F) -> F:
 
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
-        input = args[0] if args else kwargs.get(first)
+        input: Any = args[0] if args else kwargs.get(first)
         if not is_half(input):
             return function(*args, **kwargs)
         named = {name: _each_tensor(widen, value) for name, value in kwargs.items()}

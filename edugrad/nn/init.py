@@ -154,8 +154,8 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
         raise ValueError(f"Only tensors with 2 or more dimensions are supported, but got {tensor.ndim}")
     if tensor.numel() == 0:
         return tensor
-    drawn = tensor.new_empty(len(tensor), tensor[0].numel()).normal_(generator=generator)
-    drawn = halves.widen(drawn).numpy(force=True)
+    normals = tensor.new_empty(len(tensor), tensor[0].numel()).normal_(generator=generator)
+    drawn = halves.widen(normals).numpy(force=True)
     is_wide = drawn.shape[0] < drawn.shape[1]
     q, r = np.linalg.qr(drawn.T if is_wide else drawn)
     q *= np.sign(r.diagonal())  # QR's own choice of signs would make some matrices likelier than others

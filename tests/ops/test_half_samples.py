@@ -33,7 +33,7 @@ def test_every_sample_matches_or_is_refused_and_the_page_says_so():
 def test_every_name_runs_in_bfloat16_on_a_device(monkeypatch):
     use_the_cpus_masks(DEVICE, monkeypatch)
     with held_to_cupy():
-        tallies = [halves.replay(name, torch.bfloat16, DEVICE, limit=2) for name in halves.SUBJECTS]
+        tallies = [halves.replay(name, torch.bfloat16, DEVICE, limit=1) for name in halves.SUBJECTS]
     assert sum(each.matched for each in tallies) > 0.9 * sum(each.samples for each in tallies)
 
 

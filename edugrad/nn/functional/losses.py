@@ -192,9 +192,9 @@ def cross_entropy(
     require_tensor("cross_entropy_loss", "target", target)
     if not 0 <= label_smoothing <= 1:
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
-    log_p = input.log_softmax(1 if input.ndim > 1 else 0)
     if target.shape == input.shape:
-        return _against_probabilities(log_p, target, weight, reduction, label_smoothing)
+        return _against_probabilities(input, target, weight, reduction, label_smoothing)
+    log_p = input.log_softmax(1 if input.ndim > 1 else 0)
     loss = nll_loss(log_p, target, weight, ignore_index=ignore_index, reduction=reduction)
     if label_smoothing:
         return (1 - label_smoothing) * loss + label_smoothing * _against_uniform(
@@ -210,15 +210,15 @@ def _weighted_by_class(log_p: Tensor, weight: Tensor | None) -> tuple[Tensor, in
 
 
 def _against_probabilities(
-    log_p: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, smoothing: float
 ) -> Tensor:
     if not target.is_floating_point():
         raise RuntimeError(
             f"Expected floating point type for target with class probabilities, got {target.dtype.title}"
             + advice("Pass one class index for each row, or call float() on one-hot rows.", 9)
         )
-    dtype = dtypes.result_type(*(each for each in (log_p, target, weight) if each is not None))
-    log_p, target = halves.widen(log_p), halves.widen(target)
+    dtype = dtypes.result_type(*(each for each in (input, target, weight) if each is not None))
+    log_p, target = halves.widen(input).log_softmax(1 if input.ndim > 1 else 0), halves.widen(target)
     if smoothing:
         target = target * (1 - smoothing) + smoothing / log_p.shape[1 if log_p.ndim > 1 else 0]
     weighted, dim = _weighted_by_class(log_p * target, weight)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
-from edugrad import dtypes
+from edugrad import dtypes, halves
 from edugrad._tensor import Tensor
 from edugrad.amp.casting import lowered
 from edugrad.autograd.keeping import keep
@@ -159,6 +159,11 @@ class RNNBase(Module):
         """One direction of one layer. The input's share needs no state, so one product serves every step."""
         start = state
         weights, order = self._weights(suffix), -1 if suffix.endswith("reverse") else 1
+        dtype = sequence.dtype
+        if widens := self.mode == "LSTM" and dtype in dtypes.HALVES and weights["weight_ih"].dtype is dtype:
+            # PyTorch's kernel does not round the gates, or the gradients that it adds up over the steps.
+            sequence, state = sequence.float(), tuple(map(halves.widen, state))
+            weights = {name: each.float() for name, each in weights.items()}
         shares = F.linear(sequence, weights["weight_ih"], weights.get("bias_ih"))
         recurrent, bias, outputs = weights["weight_hh"].t(), weights.get("bias_hh"), []
 
@@ -177,6 +182,8 @@ class RNNBase(Module):
                 moved = advance(from_input, tuple(part[:count] for part in state))
                 state = tuple(cat([new, old[count:]]) for new, old in zip(moved, state))
         output = (stack if sizes is None else cat)(outputs[::order]).contiguous()
+        if widens:
+            return output.to(dtype), tuple(part.to(dtype) for part in state)
         if len(state) == 2 and sizes is None and not self.proj_size and output.dtype is dtypes.float32:
             # PyTorch has one kernel for such an LSTM, which saves all these, or contiguous copies of them.
             held = {"input": sequence, "hx": start[0], "cx": start[1], "output": output.detach(), **weights}

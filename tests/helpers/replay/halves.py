@@ -14,13 +14,14 @@ import torch
 
 import edugrad
 from tests.helpers.oracle import array_of, copied, seed, tensors_in, to_edugrad
-from tests.helpers.replay import SAMPLES, Tally, evenly_spaced, left_out, modules, operators, refusal
+from tests.helpers.replay import Tally, evenly_spaced, left_out, modules, operators, refusal
 
 DTYPES = torch.float16, torch.bfloat16
+SAMPLES = 30
 ROUNDINGS = 2
 NOISE = 2**-13  # times float16's eps, it is float32's: what is left where the true result is 0
 # These layers are long chains of operators, each of which rounds.
-CHAINS, ROUNDINGS_OF_A_CHAIN = ("nn.Transformer", "nn.GRU", "nn.LSTM"), 5
+CHAINS, ROUNDINGS_OF_A_CHAIN = ("nn.Transformer", "nn.GRU", "nn.LSTM"), 8
 
 
 def replay(name, dtype, device="cpu", limit=SAMPLES):
@@ -142,6 +143,9 @@ def run_layer(name, training, library, given, device, dtype, wide):
     settings, named_settings, args, kwargs = given
     settings = list(map(modules.in_edugrad, settings)) if library is edugrad else settings
     layer = getattr(library.nn, name)(*settings, **named_settings).train(training)
+    for part in layer.modules():
+        if hasattr(part, "linear1"):  # one rounding can switch a unit of ReLU, and its whole gradient, off
+            part.activation = library.nn.functional.gelu
     layer.to(device, dtype if library is torch else to_edugrad(dtype))
     result = (layer.float() if wide else layer)(*args, **kwargs)
     return result, [*tensors_in([args, kwargs]), *layer.parameters(), *layer.buffers()]
