@@ -26,8 +26,10 @@ from edugrad.viz.plots.bars import bars
 from edugrad.viz.plots.curves import curves
 from edugrad.viz.plots.heat_maps import heat_maps
 from edugrad.viz.plots.images import images
+from edugrad.viz.tensors.bits import bits
 from edugrad.viz.tensors.convolution import convolution
 from edugrad.viz.tensors.memory import memory
+from edugrad.viz.tensors.ranges import ranges
 from edugrad.viz.tensors.route import route
 from edugrad.viz.tensors.strides import strides
 
@@ -37,6 +39,7 @@ __all__ = [
     "attention",
     "bars",
     "batch",
+    "bits",
     "convolution",
     "curves",
     "device_graph",
@@ -51,6 +54,7 @@ __all__ = [
     "memory",
     "module_graph",
     "queue",
+    "ranges",
     "ranks",
     "ring",
     "roofline",
