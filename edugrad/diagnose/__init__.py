@@ -2,6 +2,7 @@
 
 from edugrad.diagnose.gradients import gradients
 from edugrad.diagnose.loader import loader
+from edugrad.diagnose.memory import MemoryReport, memory
 from edugrad.diagnose.nan import nan
 
-__all__ = ["gradients", "loader", "nan"]
+__all__ = ["MemoryReport", "gradients", "loader", "memory", "nan"]

@@ -11,7 +11,14 @@ from edugrad.viz.draw.style import GREEN, ORANGE
 
 WIDTH, HEADINGS_WIDTH = 720, 76
 MOST_DRAWN = 24  # names in a list; the text has them all
-CHAPTERS = {4: "Graphs", 6: "Modes and debugging", 8: "Module trees", 11: "Hooks", 13: "Threads and workers"}
+CHAPTERS = {
+    4: "Graphs",
+    6: "Modes and debugging",
+    8: "Module trees",
+    11: "Hooks",
+    13: "Threads and workers",
+    19: "Memory",
+}
 
 
 class Finding(NamedTuple):

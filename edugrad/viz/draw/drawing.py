@@ -118,6 +118,9 @@ class Drawing:
     def line(self, start: Point, end: Point, look: Look) -> None:
         self.add(f'<path d="M{_points([start, end])}" {look.attributes()}/>')
 
+    def area(self, outline: Sequence[Point], colour: str) -> None:
+        self.add(f'<path d="M{_points(outline)}z" fill="{colour}"/>')
+
     def arrow(self, curve: Sequence[Point], tip: Point, look: Look) -> None:
         """A chain of cubic Bézier curves, and a head from the end of the chain to `tip`."""
         stroke = look._replace(fill="none").attributes()

@@ -13,7 +13,7 @@ from edugrad import Tensor, backend, dispatch, halves
 from edugrad.autograd.graph import AccumulateGrad, Node, OpNode, gradient_edge
 from edugrad.modes import modes, override
 from edugrad.observers import Observer, OperatorCall
-from edugrad.viz.readers.full_api import READS, FullApi, Operation
+from edugrad.viz.readers.full_api import READS, Allocation, FullApi, Operation
 from edugrad.viz.readers.protocol import (
     OVERWRITTEN,
     Array,
@@ -125,6 +125,18 @@ class EdugradReader(FullApi):
                 undo.enter_context(replaced(Tensor, name, reporting(name, getattr(Tensor, name))))
             yield
 
+    def watching_passes(
+        self, seen: Callable[[Operation, bool], None], ended: Callable[[], None]
+    ) -> AbstractContextManager[Any]:
+        return PassObserver(seen, ended)
+
+    def allocations(self, tensor: Tensor) -> list[Allocation]:
+        if tensor.is_sparse:
+            parts = tensor._array.indices, tensor._array.values
+            return [each for part in parts for each in self.allocations(dispatch.wrap(part))]
+        flat = tensor._flat
+        return [Allocation(str(tensor.device), backend.address(flat), flat.nbytes, (tensor._array, flat))]
+
     def unwatched(self) -> AbstractContextManager[Any]:
         return override(observers=())
 
@@ -160,9 +172,28 @@ class OperatorObserver(Observer):
         self.seen = seen
 
     def operator_called(self, call: OperatorCall) -> None:
-        is_view = call.op.is_view and not call.inputs[0].is_sparse
-        facts = call.name, call.inputs, call.options, call.outputs, is_view, call.in_place
-        self.seen(Operation(*facts, call.grad_enabled, promoted=lambda: _promoted(call)))
+        self.seen(_operation(call))
+
+
+class PassObserver(Observer):
+    def __init__(self, seen: Callable[[Operation, bool], None], ended: Callable[[], None]) -> None:
+        self.seen, self.ended, self.depth = seen, ended, 0
+
+    def operator_called(self, call: OperatorCall) -> None:
+        self.seen(_operation(call), self.depth > 0)
+
+    def backward_started(self, waiting_for: Mapping[Node, int], arrived: Mapping[Node, Grads]) -> None:
+        self.depth += 1
+
+    def backward_finished(self) -> None:
+        self.depth -= 1
+        self.ended()
+
+
+def _operation(call: OperatorCall) -> Operation:
+    is_view = call.op.is_view and not call.inputs[0].is_sparse
+    facts = call.name, call.inputs, call.options, call.outputs, is_view, call.in_place
+    return Operation(*facts, call.grad_enabled, promoted=lambda: _promoted(call))
 
 
 def _on_host(array: backend.Array) -> Array:

@@ -25,6 +25,15 @@ class Operation(NamedTuple):
     promoted: Callable[[], str | None] = lambda: None  # the kernel's dtype, if some input had another
 
 
+class Allocation(NamedTuple):
+    """The memory behind a tensor. It stays in use while any of `holders` lives."""
+
+    device: str
+    address: int
+    nbytes: int
+    holders: Sequence[object]
+
+
 class FullApi(Reader):
     package: Any
     records_before_reporting: bool  # whether an operator's result has its grad_fn when it is reported
@@ -36,6 +45,20 @@ class FullApi(Reader):
     def watching_calls(self, seen: Callable[[Operation], None]) -> AbstractContextManager[Any]:
         """Report what Python code does with tensors, `detach` and READS included, once it is recorded."""
         raise NotImplementedError
+
+    def watching_passes(
+        self, seen: Callable[[Operation, bool], None], ended: Callable[[], None]
+    ) -> AbstractContextManager[Any]:
+        """Report each operator, with whether a backward pass ran it, and the end of each backward pass."""
+        raise NotImplementedError
+
+    def allocations(self, tensor: Tensor) -> list[Allocation]:
+        """One for a dense tensor, and one for each part of a sparse one."""
+        raise NotImplementedError
+
+    def saved_tensors(self, node: Node) -> list[Tensor]:
+        """Those that can be read without running anyone's hook."""
+        return [each for each in self.saved(node).values() if isinstance(each, self.package.Tensor)]
 
     def unwatched(self) -> AbstractContextManager[Any]:
         """A block whose operators are the reader's own, and are not reported."""

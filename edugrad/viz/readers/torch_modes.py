@@ -47,12 +47,15 @@ class OperatorMode(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         name = func.overloadpacket.__name__
-        if not _reading.depth and name not in BOOKKEEPING and (outputs := tensors_in(result)):
+        # An operator that writes to a list of tensors, such as an optimizer's `_foreach_add_`, returns None.
+        outputs = tensors_in(args[:1] if result is None and name.endswith("_") else result)
+        if not _reading.depth and name not in BOOKKEEPING and outputs:
             inputs, options = _sorted_arguments(func, args, kwargs or {})
             in_place = bool(inputs) and outputs[0] is inputs[0]
             facts = name, inputs, options, outputs, func.is_view or name == "_unsafe_view", in_place
+            recording = torch.is_grad_enabled()
             with unwatched():
-                self.seen(Operation(*facts, promoted=lambda: _promoted(func, inputs, outputs[0])))
+                self.seen(Operation(*facts, recording, promoted=lambda: _promoted(func, inputs, outputs[0])))
         return result
 
 

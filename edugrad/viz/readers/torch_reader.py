@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from edugrad.viz.readers.full_api import FullApi, Operation
+from edugrad.viz.readers.full_api import Allocation, FullApi, Operation
 from edugrad.viz.readers.protocol import (
     FREED,
     OVERWRITTEN,
@@ -149,6 +149,36 @@ class TorchReader(FullApi):
 
     def watching_calls(self, seen: Callable[[Operation], None]) -> AbstractContextManager[Any]:
         return CallMode(seen)
+
+    @contextmanager
+    def watching_passes(
+        self, seen: Callable[[Operation, bool], None], ended: Callable[[], None]
+    ) -> Iterator[None]:
+        passes = set()
+
+        def operator_ran(operation: Operation) -> None:
+            current = torch._C._current_graph_task_id()  # -1 outside a backward pass
+            if current != -1 and current not in passes:
+                passes.add(current)
+                torch.autograd.Variable._execution_engine.queue_callback(ended)
+            seen(operation, current != -1)
+
+        with torch.autograd.set_multithreading_enabled(False), OperatorMode(operator_ran):
+            yield
+
+    def allocations(self, tensor: Tensor) -> list[Allocation]:
+        try:
+            if tensor.layout == torch.sparse_coo:
+                return [*self.allocations(tensor._indices()), *self.allocations(tensor._values())]
+            storage = tensor.untyped_storage()  # one Python object, for as long as the memory is in use
+            address = storage._cdata if storage.device.type == "meta" else storage.data_ptr()
+        except (RuntimeError, ValueError):  # a lazy layer's weight, or a layout with no storage to ask for
+            return []
+        return [Allocation(str(storage.device), address, storage.nbytes(), (storage,))]
+
+    def saved_tensors(self, node: Node) -> list[Tensor]:
+        can_tell_hooks = hasattr(torch._C._autograd.SavedTensor, "unpack_hook")
+        return super().saved_tensors(node) if can_tell_hooks else []
 
     def unwatched(self) -> AbstractContextManager[Any]:
         return unwatched()
