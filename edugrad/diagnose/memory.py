@@ -62,7 +62,7 @@ class MemoryReport(Picture):
         self.peak = use.peak
         """The most that was in use at once."""
         self.at_peak = use.at_peak
-        """The peak by kind: "weights", "gradients", "optimizer state", "activations" and "the rest"."""
+        """The peak by kind: "weights", "optimizer state", "gradients", "activations" and "the rest"."""
         self.timeline: dict[str, list[int]] = dict(zip(KINDS, use.by_kind.tolist()))
         """For each kind, what was in use before the step, after each operator, and at the end."""
         self.phases = use.phases

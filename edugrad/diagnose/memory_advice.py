@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from edugrad.backend.out_of_memory import in_units
@@ -25,7 +26,7 @@ CHECKPOINT = (
 
 def findings(use: Use) -> list[Finding]:
     checks = _failure, _graph_left, _attention, _activations, _old_gradients, _temporaries, _model
-    return [finding for check in checks for finding in check(use)]
+    return [finding for check in (checks if use.peak else [_failure]) for finding in check(use)]
 
 
 def _failure(use: Use) -> Iterator[Finding]:
@@ -65,16 +66,13 @@ def _graph_left(use: Use) -> Iterator[Finding]:
 
 
 def _attention(use: Use) -> Iterator[Finding]:
-    held = use.held_at_peak(ACTIVATIONS, REST)
-    shapes = {each.shape for each in use.storages if "softmax" in each.operator and _is_square(each)}
-    tables = [each for each in held if _is_square(each) and each.shape[-2:] in {s[-2:] for s in shapes}]
-    if total(tables) >= 2 * NOTABLE * use.peak:
+    if tables := _attention_tables(use):
         length = max(tables, key=lambda each: each.nbytes).shape[-1]
         yield Finding(
             f"Attention's tables are {_share(use, tables)} of the peak",
             f"Each has a number for every pair of the {length:,} tokens, so twice the length takes four "
             "times the memory.",
-            _where(tables),
+            _where([each for each in tables if each.kind == ACTIVATIONS] or tables),
             "Call F.scaled_dot_product_attention, which works in blocks and saves no such table. If you do, "
             "pass no dropout_p, and give nn.MultiheadAttention need_weights=False.",
             CHAPTER,
@@ -108,7 +106,8 @@ def _old_gradients(use: Use) -> Iterator[Finding]:
 
 
 def _temporaries(use: Use) -> Iterator[Finding]:
-    held = [each for each in use.held_at_peak(REST) if each.place]
+    explained = set(_attention_tables(use))
+    held = [each for each in use.held_at_peak(REST) if each.place and each not in explained]
     if total(held) >= LARGE * use.peak:
         yield Finding(
             f"Results that no node saves are {_share(use, held)} of the peak",
@@ -133,8 +132,12 @@ def _model(use: Use) -> Iterator[Finding]:
         )
 
 
-def _is_square(storage: Storage) -> bool:
-    return len(storage.shape) > 2 and storage.shape[-1] == storage.shape[-2] > 1
+def _attention_tables(use: Use) -> list[Storage]:
+    """What is as large as a softmax over a batch of square tables, if that comes to much at the peak."""
+    square = [each for each in use.storages if len(each.shape) > 2 and each.shape[-1] == each.shape[-2] > 1]
+    sizes = {(math.prod(each.shape), each.shape[-1]) for each in square if "softmax" in each.operator}
+    tables = [x for x in square if x.is_live(use.peak_time) and (math.prod(x.shape), x.shape[-1]) in sizes]
+    return tables if total(tables) >= 2 * NOTABLE * use.peak else []
 
 
 def _share(use: Use, storages: list[Storage]) -> str:

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from edugrad.backend.out_of_memory import in_units
-from edugrad.diagnose.memory_use import BACKWARD, FORWARD, OPTIMIZER, Use
+from edugrad.diagnose.memory_use import BACKWARD, FORWARD, OPTIMIZER, Use, total
 from edugrad.diagnose.storages import KINDS
 from edugrad.viz.draw.drawing import Drawing, Look, Span, aside
 from edugrad.viz.draw.style import (
@@ -24,7 +24,7 @@ from edugrad.viz.draw.style import (
     RULE,
 )
 
-COLOURS = dict(zip(KINDS, (BLUE, GREEN, PURPLE, ORANGE, LINE)))
+COLOURS = dict(zip(KINDS, (BLUE, PURPLE, GREEN, ORANGE, LINE)))
 TINTS = {FORWARD: ORANGE_TINT, BACKWARD: GREEN_TINT, OPTIMIZER: BLUE_TINT}
 LEFT, TOP, HEIGHT, BAND = 62, 26, 180, 20
 
@@ -32,9 +32,13 @@ LEFT, TOP, HEIGHT, BAND = 62, 26, 180, 20
 def chart(use: Use, width: int, ceiling: int) -> Drawing:
     """Time runs to the right, one operator after another. `ceiling` is the bytes at the top."""
     drawing, count, floor = Drawing(width), len(use.totals), TOP + HEIGHT
+    # Were all operators equally wide, the optimizer's many small ones would fill half of the picture.
+    work = np.array([total(tick.written) for tick in use.run.ticks], float)
+    starts = np.concatenate([[0], (work + work.mean() / 2 + 1).cumsum()])
+    starts *= (width - LEFT) / starts[-1]
 
-    def x(time: float) -> float:
-        return LEFT + (width - LEFT) * time / count
+    def x(time: int) -> float:
+        return LEFT + float(starts[time])
 
     def y(nbytes: float) -> float:
         return floor - HEIGHT * nbytes / ceiling
@@ -43,7 +47,7 @@ def chart(use: Use, width: int, ceiling: int) -> Drawing:
         drawing.line((LEFT, y(nbytes)), (width, y(nbytes)), Look(RULE))
         drawing.text(LEFT - 8, y(nbytes), aside(label), anchor="end")
     # Where operators share a column, it shows the fullest moment, so that no peak is lost.
-    edges = np.linspace(0, count, min(count, (width - LEFT) // 2) + 1).round().astype(int).tolist()
+    edges = sorted({count, *starts.searchsorted(np.arange(0, width - LEFT, 2)).tolist()})
     shown = [start + int(use.totals[start:end].argmax()) for start, end in pairwise(edges)]
     for kind, heights in reversed(list(zip(KINDS, use.by_kind[:, shown].cumsum(axis=0).tolist()))):
         outline, column = [(x(0), y(0))], 0
@@ -57,9 +61,9 @@ def chart(use: Use, width: int, ceiling: int) -> Drawing:
         drawing.box(x(start), floor + 4, max(x(time) - x(start), 1), BAND, Look(RULE, TINTS[phase]), radius=0)
         fitting = [name for name in (phase, phase[0]) if aside(name).width + 2 < x(time) - x(start)]
         for name in fitting[:1]:
-            drawing.text(x((start + time) / 2), floor + 4 + BAND / 2, aside(name, INK), anchor="middle")
+            drawing.text((x(start) + x(time)) / 2, floor + 4 + BAND / 2, aside(name, INK), anchor="middle")
     label = Span(f"{'out of memory at' if use.run.failure else 'peak'} {in_units(use.peak)}", bold=True)
-    at, top = x(use.peak_time + 0.5), y(use.peak)
+    at, top = (x(use.peak_time) + x(use.peak_time + 1)) / 2, y(use.peak)
     drawing.line((at, top - 6), (at, floor), Look(INK, dashed=True))
     middle = min(max(at, LEFT + label.width / 2), width - label.width / 2)
     drawing.text(middle, top - 16, label, anchor="middle")

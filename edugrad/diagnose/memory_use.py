@@ -57,7 +57,7 @@ def uses(run: Run) -> dict[str, Use]:
 
 def _find_what_backward_needed(run: Run) -> None:
     """No node shows what a checkpoint or a hook keeps. But a backward rule reads it, or lets it go."""
-    is_rule = [tick.in_backward and not tick.is_recorded for tick in run.ticks]
+    is_rule = [tick.in_backward and not tick.is_recorded for tick in run.ticks] + [False]
     read = {storage for tick, rule in zip(run.ticks, is_rule) if rule for storage in tick.read}
     for storage in run.storages:
         made_by = run.ticks[storage.made]

@@ -8,6 +8,7 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from itertools import compress
 from typing import Any, NamedTuple
 
 from edugrad.diagnose import places
@@ -89,23 +90,23 @@ def _take_last_stock(watchers: list[Watcher], ledger: Ledger, ticks: list[Tick])
 
 def _take_stock(watchers: list[Watcher]) -> list[Graph]:
     """Python's collector knows every live tensor, module and optimizer, so nobody has to name them."""
+    packages = [watcher.reader.package for watcher in watchers]
+    classes = [(each.Tensor, each.nn.Module, each.optim.Optimizer) for each in packages]
+    found, graphs = _instances([cls for three in classes for cls in three]), []
+    for watcher, three in zip(watchers, classes):
+        tensors, modules, optimizers = ([each for each in found if isinstance(each, cls)] for cls in three)
+        with watcher.reader.unwatched():
+            graphs += watcher.note_tensors(tensors)
+            watcher.note_owners(modules, optimizers)
+    return graphs
+
+
+def _instances(classes: list[type]) -> list[Any]:
+    """It goes by `type`, since `isinstance` would wake every lazy proxy in the program."""
+    for cls in classes:  # the list grows, until it has every subclass
+        classes += type.__subclasses__(cls)
     everything = gc.get_objects()
-    types = set(map(type, everything))
-
-    def instances(cls: type) -> list[Any]:
-        wanted = {each for each in types if issubclass(each, cls)}
-        return [each for each in everything if type(each) in wanted]
-
-    try:
-        graphs = []
-        for watcher in watchers:
-            package = watcher.reader.package
-            with watcher.reader.unwatched():
-                graphs += watcher.note_tensors(instances(package.Tensor))
-                watcher.note_owners(instances(package.nn.Module), instances(package.optim.Optimizer))
-        return graphs
-    finally:
-        everything.clear()
+    return list(compress(everything, map(set(classes).__contains__, map(type, everything))))
 
 
 class Watcher:

@@ -9,13 +9,8 @@ from functools import partial
 from edugrad.diagnose.places import Place
 from edugrad.viz.readers.full_api import Allocation
 
-WEIGHTS, GRADIENTS, STATE, ACTIVATIONS, REST = KINDS = (
-    "weights",
-    "gradients",
-    "optimizer state",
-    "activations",
-    "the rest",
-)
+KINDS = ("weights", "optimizer state", "gradients", "activations", "the rest")
+WEIGHTS, STATE, GRADIENTS, ACTIVATIONS, REST = KINDS
 
 
 @dataclass(eq=False)
