@@ -44,8 +44,12 @@ def memory(step: Callable[[], object], *, device: object = None) -> MemoryReport
     if not found and run.failure is not None:
         found = {"cpu": Use(run, "cpu")}
     if not found:
-        raise ValueError("diagnose.memory(): the step ran no operator of PyTorch's or edugrad's on this thread")
-    fitting = [use for name, use in found.items() if device is None or str(device) in (name, name.split(":")[0])]
+        raise ValueError(
+            "diagnose.memory(): the step ran no operator of PyTorch's or edugrad's on this thread"
+        )
+    fitting = [
+        use for name, use in found.items() if device is None or str(device) in (name, name.split(":")[0])
+    ]
     if not fitting:
         raise ValueError(f"diagnose.memory(): the step ran, but on {' and '.join(found)} and not on {device}")
     chosen = max(fitting, key=lambda use: (use.device != "cpu", use.peak))
@@ -100,7 +104,9 @@ class MemoryReport(Picture):
     def beside(self, before: MemoryReport) -> Picture:
         """The chart of an earlier report on the left and this one on the right, to one scale."""
         if not isinstance(before, MemoryReport):
-            raise TypeError(f"beside() takes another result of diagnose.memory(), but got {type_text(before)}")
+            raise TypeError(
+                f"beside() takes another result of diagnose.memory(), but got {type_text(before)}"
+            )
         drawing, text, half = Drawing(), [], WIDTH // 2
         for left, name, use in ((0, "Before", before._use), (half + 6, "After", self._use)):
             side = Drawing()
@@ -125,7 +131,9 @@ def _title(use: Use) -> str:
 
 
 def _sums(use: Use) -> list[str]:
-    return [f"{in_units(size):>12} {size / max(use.peak, 1):4.0%}  {kind}" for kind, size in use.at_peak.items()]
+    return [
+        f"{in_units(size):>12} {size / max(use.peak, 1):4.0%}  {kind}" for kind, size in use.at_peak.items()
+    ]
 
 
 def _sums_table(use: Use) -> Drawing:

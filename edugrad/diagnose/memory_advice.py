@@ -34,12 +34,16 @@ def _failure(use: Use) -> Iterator[Finding]:
         fix = "This line only asked last. Shrink what holds the most, and the step may need more still."
         if use.unrelated > NOTABLE * use.peak and use.device != "cpu":
             fix = f"Delete the {in_units(use.unrelated)} of tensors that the step does not use. {fix}"
-        yield Finding("The allocation that failed", failure.message, places.as_text(failure.place), fix, CHAPTER)
+        yield Finding(
+            "The allocation that failed", failure.message, places.as_text(failure.place), fix, CHAPTER
+        )
 
 
 def _graph_left(use: Use) -> Iterator[Finding]:
     run = use.run
-    older = {each for graph in run.graphs_before if any(x.is_used for x in graph.weights) for each in graph.saved}
+    older = {
+        each for graph in run.graphs_before if any(x.is_used for x in graph.weights) for each in graph.saved
+    }
     held = [each for each in use.storages if each.kind == ACTIVATIONS and each.freed is None]
     earlier, new = total(each for each in held if each in older), total(each for each in held if each.made)
     nodes = sum(graph.nodes for graph in run.graphs_after) - sum(graph.nodes for graph in run.graphs_before)

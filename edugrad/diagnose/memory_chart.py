@@ -76,4 +76,6 @@ def _scale(ceiling: int) -> list[tuple[float, str]]:
     unit, size = ("B", "KiB", "MiB", "GiB", "TiB")[power], 1024**power
     steps = (digit * 10**decade / 2 for decade in range(9) for digit in (1, 2, 4))
     step = next(each for each in steps if ceiling / size / each < 6)
-    return [(n * step * size, f"{n * step:g} {unit}" if n else "0") for n in range(int(ceiling / size / step) + 1)]
+    return [
+        (n * step * size, f"{n * step:g} {unit}" if n else "0") for n in range(int(ceiling / size / step) + 1)
+    ]

@@ -333,7 +333,9 @@ def test_attention_by_hand_is_sent_to_the_one_in_blocks(lib):
     finding = diagnose.memory(by_hand).text.partition("Attention's tables")[2]
     assert "256 tokens" in finding
     assert "Where:   line " + str(inspect.getsourcelines(by_hand)[1] + 1) in finding
-    in_blocks = diagnose.memory(lambda: lib.nn.functional.scaled_dot_product_attention(q, q, q).sum().backward())
+    in_blocks = diagnose.memory(
+        lambda: lib.nn.functional.scaled_dot_product_attention(q, q, q).sum().backward()
+    )
     assert "Attention's tables" not in in_blocks.text
 
 

@@ -97,7 +97,10 @@ EXERCISES = [
         """,
         cases=[
             "run(count=4, size=2)[0]",
-            ("run(count=4, size=2)[1]", "These are the model's calls. Each part needs its own backward pass."),
+            (
+                "run(count=4, size=2)[1]",
+                "These are the model's calls. Each part needs its own backward pass.",
+            ),
             ("run(count=5, size=2)[0]", "The last part has one example, and must count half as much."),
             "run(count=3, size=8)",
         ],
@@ -111,7 +114,10 @@ EXERCISES = [
                 "* len(part) / len(x)",
                 "/ len(x.split(size))",
             ),
-            "The last part may have fewer than `size` examples. Ask it for its length.": ("len(part)", "size"),
+            "The last part may have fewer than `size` examples. Ask it for its length.": (
+                "len(part)",
+                "size",
+            ),
             "Only the last part's gradient is left. Clear the gradients once for the whole batch.": (
                 "loss.backward()",
                 "model.zero_grad()\n        loss.backward()",
@@ -149,7 +155,9 @@ EXERCISES = [
                 "These scores overflow `exp`, and each query has a largest one of its own.",
             ),
         ],
-        random_cases=["merge(attend(<<floats(2, 3)>>, <<floats(3, 2)>>), attend(<<floats(2, 1)>>, <<floats(1, 2)>>))"],
+        random_cases=[
+            "merge(attend(<<floats(2, 3)>>, <<floats(3, 2)>>), attend(<<floats(2, 1)>>, <<floats(1, 2)>>))"
+        ],
         hints=(
             "`log_total.exp()` is a half's sum of exponentials, which is its weight in the whole.",
             "Subtract the larger of the two log-sum-exps before `exp`, and add it back after `log`.",
@@ -335,7 +343,10 @@ EXERCISES = [
                 "checkpoint(summed, *piece, use_reentrant=False)",
                 "summed(*piece)",
             ),
-            "A reentrant checkpoint makes no node unless one of its inputs requires grad.": ("=False", "=True"),
+            "A reentrant checkpoint makes no node unless one of its inputs requires grad.": (
+                "=False",
+                "=True",
+            ),
             "Each piece gives its mean, and that is divided again. Have the pieces give sums.": (
                 ', reduction="sum"',
                 "",
