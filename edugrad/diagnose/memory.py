@@ -31,7 +31,7 @@ class Line(NamedTuple):
 def memory(step: Callable[[], object], *, device: object = None) -> MemoryReport:
     """Run `step()` once. Draw its memory by kind, and name the lines that hold the most at the peak.
 
-    The step is real, so one that trains does train. If it runs out of memory, that is reported and not raised.
+    The step is real, so one that trains does train. Running out of memory is reported, and not raised.
     The report is about `device`, or else the one that the step fills most, with the CPU as the last choice.
     """
     if not callable(step):

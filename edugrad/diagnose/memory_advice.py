@@ -115,7 +115,7 @@ def _temporaries(use: Use) -> Iterator[Finding]:
     if total(held) >= LARGE * use.peak:
         yield Finding(
             f"Results that no node saves are {_share(use, held)} of the peak",
-            "They are steps of a calculation, gradients on their way, or tensors that a variable still holds.",
+            "They are steps of a calculation, gradients on their way, or tensors that a variable holds.",
             _where(held),
             "Work through the largest in pieces, as with smaller batches, and del what is no longer needed.",
             CHAPTER,

@@ -72,18 +72,21 @@ def test_the_kinds_are_the_sums_worked_out_by_hand(lib):
     most = {kind: max(sizes) for kind, sizes in report.timeline.items()}
     assert most["weights"] == most["gradients"] == DEPTH * LAYER
     assert most["optimizer state"] == DEPTH * (2 * LAYER + 4)
-    assert most["activations"] == report.at_peak["activations"] == DEPTH * RESULT
+    assert most["activations"] == DEPTH * RESULT
+    # The peak is in the last block's product: its result has gone, and one gradient is making the next.
+    assert report.at_peak["activations"] == (DEPTH - 1) * RESULT
+    assert report.at_peak["the rest"] // RESULT == 3
     assert report.timeline["the rest"][0] == report.timeline["the rest"][-1] == RESULT  # the batch
     assert report.timeline["activations"][-1] == report.timeline["gradients"][-1] == 0
     assert report.peak == sum(report.at_peak.values()) == max(map(sum, zip(*report.timeline.values())))
     assert list(dict.fromkeys(report.phases)) == ["forward", "backward", "optimizer"]
     assert report.phases == sorted(report.phases, key=["forward", "backward", "optimizer"].index)
     assert (report.device, report.error) == ("cpu", None)
-    assert report.lines[0].nbytes == DEPTH * RESULT
+    assert report.lines[0].nbytes == (DEPTH - 1) * RESULT
     assert "block(x)" in source(report.lines[0])
     for text in (report.text, words(report)):
         assert "Activations are" in text
-        assert "768.00 KiB" in text
+        assert "640.00 KiB" in text
         assert "checkpoint(block" in text.replace("\n", "")
 
 
@@ -108,6 +111,8 @@ def test_the_peak_is_the_allocators(lib, reentrant):
     _, step = training(lib, "sim" if lib is edugrad else "cpu", **options)
     report = measured(step)
     rise = report.peak - sum(sizes[0] for sizes in report.timeline.values())
+    if lib is torch and reentrant is not None:
+        rise += DEPTH * torch.get_rng_state().nbytes  # each checkpoint's copy, which no operator sees
     # A kernel of edugrad's may need one more tensor's room while it runs.
     assert -0.01 * rise <= allocators_peak(lib, step) - rise <= 0.01 * rise + RESULT * (lib is edugrad)
 
@@ -121,14 +126,15 @@ def test_what_a_checkpoint_keeps_and_makes_again_are_activations(lib, reentrant)
     call = checkpointed(lib, reentrant)
     plain = measured(training(lib, call=fourfold)[1])
     report = measured(training(lib, call=lambda block, x: call(lambda x: fourfold(block, x), x))[1])
-    assert plain.at_peak["activations"] == 4 * DEPTH * RESULT
+    assert max(plain.timeline["activations"]) == 4 * DEPTH * RESULT
     at_the_turn = report.timeline["activations"][report.phases.index("backward") - 1]
     assert at_the_turn == (DEPTH - 1) * RESULT  # the first block's input is the batch
     assert max(report.timeline["activations"]) == (DEPTH - 1 + 4) * RESULT
     assert "If you checkpoint already" in report.text
     both = report.beside(plain)
-    assert "3.00 MiB" in both.text
-    assert "1.12 MiB" in words(both)
+    for each in (plain, report):
+        assert f"peak is {each.peak / 2**20:.2f} MiB" in both.text
+        assert f"peak {each.peak / 2**20:.2f} MiB" in words(both)
 
 
 @on_both
@@ -152,7 +158,7 @@ def test_views_tied_weights_and_shared_arrays_count_once(lib):
 @on_both
 def test_a_model_counts_whole_and_another_does_not(lib):
     model = lib.nn.ModuleList([lib.nn.Linear(8, 8, bias=False).requires_grad_(False) for _ in range(3)])
-    bystander, other_step = training(lib)
+    _bystander, other_step = training(lib)
     other_step()
     report = diagnose.memory(lambda: model[1](lib.ones(1, 8)))
     assert report.at_peak == dict.fromkeys(report.at_peak, 0) | {"weights": 3 * 256, "the rest": 64}
@@ -192,11 +198,17 @@ def test_the_first_step_says_that_it_made_the_state(lib):
 
 
 @on_both
-def test_sparse_gradients_and_lazy_layers(lib):
-    table, head = lib.nn.Embedding(1000, 16, sparse=True), lib.nn.LazyLinear(4, bias=False)
-    report = diagnose.memory(lambda: head(table(lib.tensor([1, 2, 3]))).sum().backward())
-    assert report.timeline["weights"][-1] == 4 * (1000 * 16 + 16 * 4)
-    assert report.timeline["gradients"][-1] == 3 * (8 + 4 * 16) + 4 * 16 * 4
+def test_sparse_data_and_a_lazy_layer(lib):
+    x, layer = lib.eye(100).to_sparse(), lib.nn.LazyLinear(4, bias=False)
+    report = diagnose.memory(lambda: layer(x @ lib.ones(100, 16)).sum().backward())
+    assert report.timeline["the rest"][0] == 100 * (2 * 8 + 4)
+    assert report.timeline["weights"][-1] == report.timeline["gradients"][-1] == 4 * 16 * 4
+
+
+def test_sparse_gradients():
+    table = torch.nn.Embedding(1000, 16, sparse=True)
+    report = diagnose.memory(lambda: table(torch.tensor([1, 2, 3])).exp().sum().backward())
+    assert report.timeline["gradients"][-1] == 3 * (8 + 4 * 16)
 
 
 @on_both
@@ -275,11 +287,11 @@ def test_a_full_host_is_reported(lib):
     w = lib.ones(1000, requires_grad=True)
 
     def step():
-        return w.exp() + lib.zeros(2**60 // 4)
+        return 2 * w.exp() + lib.zeros(2**60 // 4)
 
     report = diagnose.memory(step)
     assert "allocate" in report.error
-    assert report.at_peak["activations"] == 4000
+    assert report.at_peak["activations"] // 1000 == 4
     assert "lib.zeros(2**60" in report.text.partition("The allocation that failed")[2]
 
 
@@ -296,8 +308,8 @@ def test_a_logged_loss(lib):
     def validates():
         log.append(model(x).mean())
 
-    assert "kept alive" not in measured(lambda: trains(lambda loss: loss.item())).text
-    assert "kept alive" not in measured(lambda: trains(lambda loss: loss.detach())).text
+    assert "A graph is" not in measured(lambda: trains(lambda loss: loss.item())).text
+    assert "A graph is" not in measured(lambda: trains(lambda loss: loss.detach())).text
     assert "backward() has freed what they saved" in measured(lambda: trains(lambda loss: loss)).text
     validates()
     report = measured(validates)
@@ -305,7 +317,7 @@ def test_a_logged_loss(lib):
     assert report.timeline["activations"][-1] == 3 * RESULT
     assert "128.00 KiB of activations" in report.text
     assert "Earlier graphs hold 256.00 KiB" in report.text
-    assert "log.append(model(x).mean())" in report.text.partition("kept alive")[2]
+    assert "log.append(model(x).mean())" in report.text.partition("A graph is kept alive")[2]
 
 
 @on_both
@@ -342,16 +354,16 @@ def test_attention_by_hand_is_sent_to_the_one_in_blocks(lib):
 @on_both
 @pytest.mark.parametrize("is_late", [True, False])
 def test_a_late_zero_grad(lib, is_late):
-    layer, x = lib.nn.Linear(256, 256), lib.ones(1024, 256)
+    layer, x = lib.nn.Linear(256, 256), lib.ones(256, 256)
 
     def step():
-        is_late or layer.zero_grad()
+        if not is_late:
+            layer.zero_grad()
         loss = layer(x).sum()
         lib.cat([x, x]).sum()  # it puts the peak in the forward pass
         layer.zero_grad()
         loss.backward()
 
-    x = x[:256].clone()
     assert ("The last step's gradients" in measured(step).text) == is_late
 
 

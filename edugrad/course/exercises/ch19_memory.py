@@ -21,7 +21,7 @@ EXERCISES = [
             "kept": "first_row.untyped_storage().nbytes()",
         },
         reasons={
-            "gradients": "A gradient has the shape of its weight, whatever the batch, and a float takes 4 bytes.",
+            "gradients": "A gradient has the shape of its weight, and a float takes 4 bytes.",
             "state": "Adam keeps two running averages for each weight.",
             "kept": "Indexing with a number gives a view, and `detach` copies nothing.",
         },
@@ -62,7 +62,7 @@ EXERCISES = [
         mistakes={
             "`b` is still in the segment, so `empty_cache` cannot hand back any of it.": "reserved = 6",
             "The gap that `c` leaves is joined to the unused end of the segment.": "eight_fit = False",
-            "The device has room for the tensor, but not for the segment that it needs.": "then_seven_fit = True",
+            "There is room for the tensor, but not for the segment that it needs.": "then_seven_fit = True",
         },
     ),
     Fix(
@@ -151,7 +151,8 @@ EXERCISES = [
                 "The two halves have different shares of the weight.",
             ),
             (
-                "merge(attend([[500.0], [-500.0], [0.0]], [[2.0]]), attend([[1.0], [-501.0], [300.0]], [[6.0]]))",
+                "first = attend([[500.0], [-500.0], [0.0]], [[2.0]])\n"
+                "merge(first, attend([[1.0], [-501.0], [300.0]], [[6.0]]))",
                 "These scores overflow `exp`, and each query has a largest one of its own.",
             ),
         ],
@@ -278,7 +279,7 @@ EXERCISES = [
         random_cases=["gradients(blocks=<<integer(1, 4)>>, dropout=<<integer(1, 5) / 10>>)"],
         hints=(
             "`backward` is one round of the chapter's second loop. A rule runs with recording off.",
-            "You need two states of the stream: the one before the first run, and the one that `backward` finds.",
+            "Keep two states of the stream: that before the first run, and that which `backward` finds.",
         ),
         mistakes={
             "The second run draws another mask. Put the stream back to where the first run began.": (
@@ -319,9 +320,10 @@ EXERCISES = [
             def tables_at_the_peak(tokens, size):
                 head = torch.nn.Linear(2, 1024, device="sim:3")
                 hidden = torch.randn(tokens, 2, device="sim:3", requires_grad=True)
+                labels = torch.zeros(tokens, dtype=torch.long, device="sim:3")
                 torch.cuda.reset_peak_memory_stats("sim:3")
                 start = torch.cuda.memory_allocated("sim:3")
-                loss_in_pieces(head, hidden, torch.zeros(tokens, dtype=torch.long, device="sim:3"), size).backward()
+                loss_in_pieces(head, hidden, labels, size).backward()
                 return (torch.cuda.max_memory_allocated("sim:3") - start) / (tokens * 1024 * 4)
         """,
         cases=[

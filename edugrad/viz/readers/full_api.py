@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 
-from edugrad.viz.readers.protocol import Grads, Module, Reader, Tensor, replaced
+from edugrad.viz.readers.protocol import Grads, Module, Node, Reader, Tensor, replaced
 
 READS = ("item", "tolist", "numpy", "__array__", "__float__", "__int__")  # values leave the library by these
 
