@@ -24,7 +24,6 @@ class Tick(NamedTuple):
     """One operator, at one time of the ledger."""
 
     operator: str = ""
-    place: places.Place = ()
     in_backward: bool = False
     is_recorded: bool = False  # in a backward pass, that means a checkpoint is running its block again
     read: tuple[Storage, ...] = ()
@@ -119,7 +118,7 @@ class Watcher:
 
     def storages(self, tensors: Iterable[Tensor], kind: str = REST) -> list[Storage]:
         found = [self.ledger.enter(each) for tensor in tensors for each in self.reader.allocations(tensor)]
-        for storage in found:
+        for storage in found if kind != REST else ():
             storage.mark(kind)
         return found
 
@@ -128,17 +127,16 @@ class Watcher:
         inputs = [each for each in operation.inputs if isinstance(each, self.reader.package.Tensor)]
         read, results = self.storages(inputs), self.storages(operation.outputs)
         is_recorded = operation.grad_enabled and any(each.requires_grad for each in inputs)
-        place = places.here()
         written = () if operation.is_view else tuple(results)
-        self.ticks.append(Tick(operation.name, place, in_backward, is_recorded, tuple(read), written))
+        self.ticks.append(Tick(operation.name, in_backward, is_recorded, tuple(read), written))
         for storage in (*read, *results):
             storage.is_used = True
             if storage.made == self.ledger.time:
-                storage.place = place
+                storage.place = places.here()
         for storage in written:
             if storage.made == self.ledger.time and not operation.outputs[0].is_sparse:
                 storage.operator, storage.shape = operation.name, _shape(operation.outputs[0])
-        if is_recorded:
+        if is_recorded and not operation.is_view:
             for tensor in inputs:
                 self.read_graph(tensor, self.nodes_read)
 

@@ -4,6 +4,7 @@ import gc
 import inspect
 import linecache
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -73,9 +74,9 @@ def test_the_kinds_are_the_sums_worked_out_by_hand(lib):
     assert most["weights"] == most["gradients"] == DEPTH * LAYER
     assert most["optimizer state"] == DEPTH * (2 * LAYER + 4)
     assert most["activations"] == DEPTH * RESULT
-    # The peak is in the last block's product: its result has gone, and one gradient is making the next.
+    # At the peak the last block's result has gone. The batch is there, and one gradient is making the next.
     assert report.at_peak["activations"] == (DEPTH - 1) * RESULT
-    assert report.at_peak["the rest"] // RESULT == 3
+    assert report.at_peak["the rest"] // RESULT == 3 + (lib is edugrad)  # its rule for tanh takes steps
     assert report.timeline["the rest"][0] == report.timeline["the rest"][-1] == RESULT  # the batch
     assert report.timeline["activations"][-1] == report.timeline["gradients"][-1] == 0
     assert report.peak == sum(report.at_peak.values()) == max(map(sum, zip(*report.timeline.values())))
@@ -130,6 +131,7 @@ def test_what_a_checkpoint_keeps_and_makes_again_are_activations(lib, reentrant)
     at_the_turn = report.timeline["activations"][report.phases.index("backward") - 1]
     assert at_the_turn == (DEPTH - 1) * RESULT  # the first block's input is the batch
     assert max(report.timeline["activations"]) == (DEPTH - 1 + 4) * RESULT
+    assert report.peak < plain.peak / 2
     assert "If you checkpoint already" in report.text
     both = report.beside(plain)
     for each in (plain, report):
@@ -308,9 +310,10 @@ def test_a_logged_loss(lib):
     def validates():
         log.append(model(x).mean())
 
-    assert "A graph is" not in measured(lambda: trains(lambda loss: loss.item())).text
-    assert "A graph is" not in measured(lambda: trains(lambda loss: loss.detach())).text
-    assert "backward() has freed what they saved" in measured(lambda: trains(lambda loss: loss)).text
+    keeps = lib.Tensor.item, lib.Tensor.detach, lambda loss: loss
+    texts = [measured(partial(trains, keep)).text for keep in keeps]
+    assert ["A graph is kept alive" in text for text in texts] == [False, False, True]
+    assert "backward() has freed what they saved" in texts[-1]
     validates()
     report = measured(validates)
     assert report.timeline["activations"][0] == 2 * RESULT

@@ -131,6 +131,8 @@ class EdugradReader(FullApi):
         return PassObserver(seen, ended)
 
     def allocations(self, tensor: Tensor) -> list[Allocation]:
+        if "_array" not in vars(tensor):  # a lazy layer's weight
+            return []
         if tensor.is_sparse:
             parts = tensor._array.indices, tensor._array.values
             return [each for part in parts for each in self.allocations(dispatch.wrap(part))]
