@@ -47,13 +47,13 @@ EXERCISES = [
             "allocated": "allocator.allocated // MiB",
             "reserved": "allocator.reserved // MiB",
             "eight_fit": "allocator.allocate(8 * MiB) is not None",
-            "then_seven_fit": "allocator.allocate(7 * MiB) is not None",
+            "nine_fit": "allocator.allocate(9 * MiB) is not None",
         },
         reasons={
             "allocated": "Only the blocks that have not been freed count.",
             "reserved": "Blocks of this size are cut from a segment, which can go back only as a whole.",
             "eight_fit": "A freed block is joined to the free memory beside it.",
-            "then_seven_fit": "It needs one gap that is large enough, or else room for a whole new segment.",
+            "nine_fit": "It needs one gap that is large enough, or else room for a whole new segment.",
         },
         hints=(
             "Blocks of 1 to 10 MiB are cut from segments of 20 MiB, from the front.",
@@ -62,7 +62,7 @@ EXERCISES = [
         mistakes={
             "`b` is still in the segment, so `empty_cache` cannot hand back any of it.": "reserved = 6",
             "The gap that `c` leaves is joined to the unused end of the segment.": "eight_fit = False",
-            "There is room for the tensor, but not for the segment that it needs.": "then_seven_fit = True",
+            "There is room for the tensor, but not for the segment that it needs.": "nine_fit = True",
         },
     ),
     Fix(
