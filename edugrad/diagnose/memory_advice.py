@@ -77,8 +77,9 @@ def _attention(use: Use) -> Iterator[Finding]:
             f"Each has a number for every pair of the {length:,} tokens, so twice the length takes four "
             "times the memory.",
             _where([each for each in tables if each.kind == ACTIVATIONS] or tables),
-            "Call F.scaled_dot_product_attention, which works in blocks and saves no such table. If you do, "
-            "pass no dropout_p, and give nn.MultiheadAttention need_weights=False.",
+            "Call F.scaled_dot_product_attention, which works in blocks and saves no such table. It needs "
+            "inputs with four dimensions, and on a CPU no dropout. nn.MultiheadAttention calls it only with "
+            "need_weights=False.",
             CHAPTER,
         )
 

@@ -43,9 +43,9 @@ def chart(use: Use, width: int, ceiling: int) -> Drawing:
     def y(nbytes: float) -> float:
         return floor - HEIGHT * nbytes / ceiling
 
-    for nbytes, label in _scale(ceiling):
+    for nbytes, amount in _scale(ceiling):
         drawing.line((LEFT, y(nbytes)), (width, y(nbytes)), Look(RULE))
-        drawing.text(LEFT - 8, y(nbytes), aside(label), anchor="end")
+        drawing.text(LEFT - 8, y(nbytes), aside(amount), anchor="end")
     # Where operators share a column, it shows the fullest moment, so that no peak is lost.
     edges = sorted({count, *starts.searchsorted(np.arange(0, width - LEFT, 2)).tolist()})
     shown = [start + int(use.totals[start:end].argmax()) for start, end in pairwise(edges)]
