@@ -63,7 +63,7 @@ def _find_what_backward_needed(run: Run) -> None:
         made_by = run.ticks[storage.made]
         is_forward = made_by.operator and not is_rule[storage.made] and storage.shape
         is_let_go = storage.freed is not None and is_rule[storage.freed - 1] and is_rule[storage.freed]
-        # edugrad's checkpoint ends its second run inside the last operator, so a rule meets that result first.
+        # edugrad's checkpoint ends its second run inside the last operator, so a rule meets its result.
         follows_a_rerun = run.ticks[storage.made - 1].in_backward and not is_rule[storage.made - 1]
         if (is_forward and (storage in read or is_let_go)) or (follows_a_rerun and storage in made_by.read):
             storage.mark(ACTIVATIONS)
