@@ -28,9 +28,10 @@ test-gpu: .venv/.dev
 		tests/nn/parallel/test_data_parallel.py tests/nn/test_layers.py tests/optim/test_training.py
 	$(BIN)/python benchmarks/gpu.py
 
-# Both run to the end, and the target fails if either missed a figure.
+# All run to the end, and the target fails if any missed a figure.
 bench: .venv/.dev
-	$(BIN)/python benchmarks/speed.py; missed=$$?; $(BIN)/python benchmarks/footprint.py && exit $$missed
+	$(BIN)/python benchmarks/speed.py; missed=$$?; $(BIN)/python benchmarks/speed.py --jit || missed=1; \
+		$(BIN)/python benchmarks/footprint.py && exit $$missed
 
 lint: .venv/.dev
 	$(BIN)/python -m ruff check .

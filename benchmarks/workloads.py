@@ -1,7 +1,7 @@
 """The speed workloads, written once against the PyTorch API.
 
-Each takes the library (`torch` or `edugrad`) and returns two functions: one does a step, and
-the other lists numbers by which the two libraries are checked to have done the same work.
+Each takes the library (`torch` or `edugrad`) and `wrap`, which may compile the model. It returns two
+functions: one does a step, and the other lists numbers by which the libraries' work is checked to be the same.
 """
 
 import importlib
@@ -14,16 +14,24 @@ import numpy as np
 Workload = tuple[Callable[[], None], Callable[[], list[float]]]
 
 
-def tiny_ops(lib: Any) -> Workload:
+def eager(model: Any) -> Any:
+    return model
+
+
+def tiny_ops(lib: Any, wrap: Any = eager) -> Workload:
     """1,000 operations on 8 numbers, forward and backward: the engine's own overhead."""
     x = lib.linspace(-1, 1, 8).requires_grad_()
 
-    def step() -> None:
-        x.grad = None
+    @wrap
+    def chain(x: Any) -> Any:
         y = x
         for _ in range(250):
             y = (y * x + x).tanh() * 0.5
-        y.sum().backward()
+        return y
+
+    def step() -> None:
+        x.grad = None
+        chain(x).sum().backward()
 
     return step, lambda: x.grad.tolist()
 
@@ -41,15 +49,15 @@ def training_step(lib: Any, model: Any, optimizer: Any, inputs: Any, targets: An
     return step, norms
 
 
-def mlp(lib: Any) -> Workload:
+def mlp(lib: Any, wrap: Any = eager) -> Workload:
     """A 784-256-128-10 perceptron, batch 128, one SGD step."""
     nn = lib.nn
     model = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10))
     optimizer = lib.optim.SGD(model.parameters(), lr=1e-3)
-    return training_step(lib, model, optimizer, lib.randn(128, 784), lib.randint(0, 10, (128,)))
+    return training_step(lib, wrap(model), optimizer, lib.randn(128, 784), lib.randint(0, 10, (128,)))
 
 
-def cnn(lib: Any) -> Workload:
+def cnn(lib: Any, wrap: Any = eager) -> Workload:
     """Two convolutions with pooling and two linear layers on 28x28 images, batch 64, one SGD step."""
     nn = lib.nn
     model = nn.Sequential(
@@ -58,10 +66,10 @@ def cnn(lib: Any) -> Workload:
         nn.Flatten(), nn.Linear(3136, 128), nn.ReLU(), nn.Linear(128, 10),
     )  # fmt: skip
     optimizer = lib.optim.SGD(model.parameters(), lr=1e-3)
-    return training_step(lib, model, optimizer, lib.randn(64, 1, 28, 28), lib.randint(0, 10, (64,)))
+    return training_step(lib, wrap(model), optimizer, lib.randn(64, 1, 28, 28), lib.randint(0, 10, (64,)))
 
 
-def transformer(lib: Any) -> Workload:
+def transformer(lib: Any, wrap: Any = eager) -> Workload:
     """Two causal attention blocks, width 128, 16 sequences of 64 tokens, one AdamW step."""
     nn, width, heads, length, vocabulary = lib.nn, 128, 4, 64, 96
     future = lib.ones(length, length).tril() == 0
@@ -87,10 +95,10 @@ def transformer(lib: Any) -> Workload:
     )
     optimizer = lib.optim.AdamW(model.parameters(), lr=1e-4)
     tokens, targets = lib.randint(0, vocabulary, (16, length)), lib.randint(0, vocabulary, (16 * length,))
-    return training_step(lib, model, optimizer, tokens, targets)
+    return training_step(lib, wrap(model), optimizer, tokens, targets)
 
 
-def loader(lib: Any) -> Workload:
+def loader(lib: Any, wrap: Any = eager) -> Workload:
     """One shuffled epoch over 20,000 rows of 784 numbers, batch 128."""
     data = importlib.import_module(f"{lib.__name__}.utils.data")
     rows = lib.from_numpy(np.random.default_rng(0).random((20_000, 784), dtype=np.float32))

@@ -113,7 +113,8 @@ class Signature:
             self.facts.append((path, "the same as", first))
         elif isinstance(value, dict):
             self.facts.append((path, kind, None))
-            self.add_all(path, list(value.items()) if kind is dict else [*value.items(), *_attributes(value)])
+            items = [(id(k) if isinstance(k, Tensor) else k, v) for k, v in value.items()]  # for `==`
+            self.add_all(path, items if kind is dict else items + _attributes(value))
         elif isinstance(value, list | deque | set | frozenset):
             self.facts.append((path, kind, len(value)))
             self.add_all(path, enumerate(list(value)))

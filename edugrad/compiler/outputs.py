@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from edugrad.compiler.recorder import Recorder
+from edugrad.compiler.refusals import cannot
 from edugrad.compiler.results import mapped
 from edugrad.compiler.static_graph import Step, Value
 
@@ -46,4 +47,5 @@ class Outputs:
             if value in recorder.written and x._grad_fn is not recorder.histories[x]["_grad_fn"]
         }
         self.differentiable = [y for y in (*self.made, *self.rewritten) if tensors[y].grad_fn is not None]
-        self.leaves = [y for y in self.made if tensors[y].requires_grad and y not in self.differentiable]
+        if any(tensors[y].requires_grad and tensors[y].is_leaf for y in self.made):
+            raise cannot("a result that is a new leaf", "Call requires_grad_() outside the function.")

@@ -45,8 +45,6 @@ def run(trace: Trace, tensors: list[Tensor]) -> Any:
         if (owner := owners.get(buffer)) is None:
             owner = owners[buffer] = wrap(arrays[buffer])
         values[value] = owner._view(Geometry(shape, strides, owner._offset + offset), tracks_base=False)
-    for value in outputs.leaves:
-        values[value].requires_grad_()
     if node is not None:
         values.update({value: tensors[position] for value, position in outputs.rewritten.items()})
         node.adopt([values[value] for value in outputs.differentiable], arrays, owners)

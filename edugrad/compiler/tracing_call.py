@@ -73,12 +73,17 @@ class TracingCall:
         return {path: (old.get(path), new.get(path)) for path in old | new if old.get(path) != new.get(path)}
 
     def has_set_up(self) -> bool:
-        """Whether it did what is done only once: set a flag or fill a cache."""
+        """Whether it did what is done only once: set a flag, fill a cache or alter an input."""
         recorder, changes = self.recorder, self.changes().values()
         is_flag = any(was and now and was[0] in (bool, type(None)) for was, now in changes)
         new = [x for x in self.after.tensors if x not in self.before.tensors]
-        reshaped = any(recorder.tensors[v]._array is not recorder.seen_first[v] for v in recorder.inputs)
-        return is_flag or reshaped or any(self.is_fixed(x) for x in new)
+        return is_flag or any(map(self.is_altered, recorder.inputs)) or any(map(self.is_fixed, new))
+
+    def is_altered(self, value: Value) -> bool:
+        """Whether something other than an operator has changed an input, as `.data =` or `detach_()` do."""
+        recorder, x = self.recorder, self.recorder.tensors[value]
+        is_flipped = x._requires_grad != recorder.histories[x]["_requires_grad"]
+        return x._array is not recorder.seen_first[value] or (is_flipped and value not in recorder.written)
 
     def is_fixed(self, x: Tensor) -> bool:
         """Whether a tensor that the function kept depends on none of its inputs."""

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from edugrad import layout
 from edugrad.autograd.graph import Node
 from edugrad.backend import Array, array_module
@@ -177,9 +179,10 @@ def repeat_interleave(
             "repeats must have the same size as input along dim, "
             f"but got shape {list(counts.shape)} for size {length}"
         )
-    if counts.is_floating_point() or (counts < 0).any():
+    known = np.asarray(repeats) if isinstance(repeats, int) else counts.detach().numpy()
+    if counts.is_floating_point() or (known < 0).any():
         raise RuntimeError("repeats can not be negative, and must be integers")
-    index = creation.from_numpy(creation.arange(length, device="cpu").numpy().repeat(counts.numpy()))
+    index = creation.from_numpy(np.arange(length, dtype=np.int64).repeat(known))
     if output_size not in (None, len(index)):
         raise RuntimeError(f"output_size is {output_size}, but the repeats add up to {len(index)}")
     return input.index_select(dim, index.to(input.device))

@@ -1,4 +1,4 @@
-"""Each operator that has a backward rule gives eager's numbers when compiled, on values that were not traced."""
+"""Each operator with a backward rule gives eager's numbers when compiled, on values that were not traced."""
 
 import pytest
 
@@ -6,7 +6,7 @@ import edugrad
 from edugrad.compiler import jit
 from tests.ops.test_gradcheck import CASES, function_and_inputs
 
-REFUSED = ()
+REFUSED = ("masked_select", "a[mask]", "seeded()", "autograd.grad", "to_sparse")
 
 
 def results(function, inputs):

@@ -251,6 +251,28 @@ def test_a_rule_that_branches_on_values_runs_uncompiled():
     assert f.trace.backward is None
 
 
+def test_leaves_that_the_function_makes():
+    f = jit(lambda x: x.requires_grad_() * 2)
+    for x in (table.clone(), table.clone()):
+        f(x).sum().backward()
+        close(x.grad, edugrad.full((2, 3), 2.0))
+    with pytest.raises(RuntimeError, match="a new leaf"):
+        jit(lambda x: x.detach().requires_grad_())(table)
+
+
+def test_a_transformer_with_masks():
+    model, x = nn.Transformer(4, 2, 1, 1, 4, batch_first=True).eval(), edugrad.randn(1, 3, 4)
+    f, causal = jit(model), nn.Transformer.generate_square_subsequent_mask(3)
+    for mask, padding in (
+        (causal, [[False, False, True]]),
+        (causal.t().contiguous(), [[True, False, False]]),
+    ):
+        masks = {"tgt_mask": mask, "src_key_padding_mask": edugrad.tensor(padding)}
+        with edugrad.no_grad():
+            close(f(x, x, **masks), model(x, x, **masks))
+    assert len(f.reasons) == 1
+
+
 # Values
 
 
@@ -270,6 +292,7 @@ def test_a_rule_that_branches_on_values_runs_uncompiled():
         lambda x: edugrad.manual_seed(0) and edugrad.rand(2),
         lambda x: edugrad.randint_like(x, 5),
         lambda x: x.to_sparse(),
+        lambda x: x.view(edugrad.int32),
         lambda x: (x.detach().requires_grad_() * 2).sum().backward(),
     ],
 )

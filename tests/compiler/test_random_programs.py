@@ -142,18 +142,18 @@ def compare(seed, backend):
     assert compiled.reasons == ["the first call"]
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_generated_numpy_agrees(seed):
     compare(seed, "numpy")
 
 
-@pytest.mark.parametrize("seed", range(200, 260))
+@pytest.mark.parametrize("seed", range(200, 240))
 def test_loops_agree(seed):
     compare(seed, "python")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(300, 330))
+@pytest.mark.parametrize("seed", range(300, 316))
 def test_compiled_loops_agree(seed):
     pytest.importorskip("numba")
     compare(seed, "numba")

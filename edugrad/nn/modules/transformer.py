@@ -20,6 +20,7 @@ from edugrad.nn.modules.transformer_layers import (
     TransformerEncoderLayer,
     as_float_mask,
 )
+from edugrad.ops.checks import is_compiling
 from edugrad.ops.creation import full
 
 
@@ -30,7 +31,7 @@ def _get_clones(module: Module, N: int) -> ModuleList:
 
 def _is_causal(mask: Tensor | None, hint: bool | None) -> bool:
     """With no hint, see whether the mask hides the future and nothing else."""
-    if hint is not None or mask is None or mask.ndim != 2 or not mask.is_floating_point():
+    if hint is not None or mask is None or mask.ndim != 2 or not mask.is_floating_point() or is_compiling():
         return bool(hint)
     return mask.equal(Transformer.generate_square_subsequent_mask(len(mask), mask.device, mask.dtype))
 
@@ -65,15 +66,14 @@ class TransformerEncoder(Module):
         output, is_causal = src, _is_causal(mask, is_causal)
         for layer in self.layers:
             output = layer(output, src_mask=mask, is_causal=is_causal, src_key_padding_mask=padding)
-        if padding is not None and mask is None and self._would_skip(src, padding != 0):
-            output = output.masked_fill((padding != 0).unsqueeze(-1), 0)
+        may_skip = mask is None and self.use_nested_tensor
+        if padding is not None and may_skip and self.layers[0]._would_be_fused(src):
+            output = output.masked_fill(self._skipped(padding != 0).unsqueeze(-1), 0)
         return output if self.norm is None else self.norm(output)
 
-    def _would_skip(self, src: Tensor, padded: Tensor) -> bool:
+    def _skipped(self, padded: Tensor) -> Tensor:
         """To predict, PyTorch cuts off padding that is at the end of each row, and puts zeros back."""
-        if not (self.use_nested_tensor and self.layers[0]._would_be_fused(src)):
-            return False
-        return not self.mask_check or not (padded[:, :-1] & ~padded[:, 1:]).any()
+        return padded & ~(padded[:, :-1] & ~padded[:, 1:]).any() if self.mask_check else padded
 
 
 class TransformerDecoder(Module):
