@@ -1,7 +1,7 @@
 """The speed workloads, written once against the PyTorch API.
 
 Each takes the library (`torch` or `edugrad`) and `wrap`, which may compile the model. It returns two
-functions: one does a step, and the other lists numbers by which the libraries' work is checked to be the same.
+functions: one does a step, and the other lists numbers that show the libraries did the same work.
 """
 
 import importlib

@@ -10,7 +10,7 @@ from math import prod
 from typing import Any
 
 from edugrad import layout
-from edugrad.compiler.fusion import changed
+from edugrad.compiler.fusion import changed, table_of, walked
 from edugrad.compiler.program import REDUCTIONS, Loop, Primitive, Region, region
 from edugrad.errors import quiet
 from edugrad.threads import usable_cores
@@ -22,11 +22,14 @@ SMALL_PRODUCT = 2**18  # multiplications. BLAS gives a matrix product up to this
 def pieces_of_loop(loop: Loop, threads: int) -> list[Loop]:
     """Cut along the first dimension that allows it. All the pieces have the same source."""
     most = min(threads, prod(loop.shape) * (len(loop.body) + 1) // LEAST_WORK)
-    if any(each.name == "add_at" for each in loop.body):
+    tables = {table.buffer for each in loop.body if (table := table_of(each))}
+    regions = [x for each in loop.body for x in walked(each)]
+    if any(x.buffer in tables for x in regions) or any(each.name == "add_at" for each in loop.body):
         return [loop]
     for dim, size in enumerate(loop.shape):
         count = _largest_divisor(size, most)
-        if count > 1 and all(_can_be_cut(each, dim) for each in loop.body):
+        steps = {(x.buffer, x.strides[dim]) for x in regions}  # each array has one starting point
+        if count > 1 and len(steps) == len(dict(steps)) and all(_can_be_cut(each, dim) for each in loop.body):
             step = size // count
             shape = (*loop.shape[:dim], step, *loop.shape[dim + 1 :])
             cuts = (

@@ -66,3 +66,5 @@ def test_loops_and_products_that_are_cut_into_pieces(monkeypatch):
     compiled, inputs = jit(f, backend="numba"), (edugrad.randn(6, 4, 5), edugrad.randn(5))
     edugrad.testing.assert_close(compiled(*inputs), f(*inputs))
     assert compiled.source.count("together(") == 3
+    square = edugrad.randn(6, 6)
+    edugrad.testing.assert_close(jit(lambda x: x - x.t(), backend="numba")(square), square - square.t())
