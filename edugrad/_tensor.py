@@ -23,6 +23,7 @@ from edugrad.methods.overwriting import in_place
 from edugrad.methods.printing import format_tensor
 from edugrad.methods.storage import TypedStorage, UntypedStorage
 from edugrad.modes import modes
+from edugrad.observers import notify
 from edugrad.ops import (
     arranging,
     comparison,
@@ -180,10 +181,12 @@ class Tensor:
 
     def storage(self) -> TypedStorage:
         """The whole flat buffer behind this tensor, as elements."""
+        notify("tensor_read", self)
         return TypedStorage(self._flat)
 
     def untyped_storage(self) -> UntypedStorage:
         """The whole flat buffer behind this tensor, as bytes."""
+        notify("tensor_read", self)
         return UntypedStorage(self._flat)
 
     def data_ptr(self) -> int:

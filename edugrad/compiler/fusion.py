@@ -16,7 +16,7 @@ from edugrad.compiler.program import REDUCTIONS, Buffer, Loop, Primitive, Progra
 from edugrad.layout import Geometry
 from edugrad.shapes import Shape
 
-LONGEST_LOOP = 96  # primitives. The time to compile grows faster than the length
+LONGEST_LOOP = 48  # primitives. The time to compile grows faster than the length
 FARTHEST_BACK = 12  # how many steps a primitive may move up, to join an earlier loop
 SMALL = 4096  # elements. Up to here a call costs more than its work, so even a slow function gains by fusion
 

@@ -53,6 +53,7 @@ class Signature:
         self.add_all(None, [(name, getattr(modes, name)) for name in _MODES])
         self.facts.append(((None, "the default dtype"), None, dtypes.get_default_dtype()))
         self.facts.append(((None, "the default device"), None, chosen.default))
+        self.facts.append(((None, "the current GPU"), None, chosen.gpu))
         self.facts.append(((None, "edugrad's live code"), Same, install.installed()))
 
     def add_all(self, parent: Path | None, items: Iterable[tuple[Any, Any]]) -> None:

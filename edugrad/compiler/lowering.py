@@ -58,8 +58,8 @@ class Lowering:
         return buffer
 
     def buffer_like(self, value: Value) -> Buffer:
-        _, dtype, device = self.recorder.tensors[value]._spec
-        return self.recording.new_buffer(dtype, value.geometry._replace(offset=0), device)
+        array, geometry = self.recorder.arrays[value], value.geometry._replace(offset=0)
+        return self.recording.new_buffer(array.dtype, geometry, backend.device_of(array))
 
     def buffer_of(self, value: Value) -> Buffer:
         owner = self.recorder.owners[value]
@@ -139,7 +139,7 @@ class Lowering:
     def as_traced(self, result: Symbol, output: Value, memories: dict[Value, Memory]) -> Buffer:
         """A buffer of the result's own, with the strides that the dispatcher gave it."""
         wanted = self.buffer_like(output)
-        if (result.shape, result.dtype, backend.CPU) != self.recorder.tensors[output]._spec:
+        if (result.shape, result.dtype, backend.CPU) != (wanted.geometry.shape, wanted.dtype, wanted.device):
             raise Unsupported("the dispatcher did more than run the kernel")
         found = result.region
         if found[1:] == wanted.whole[1:] and found.fills_buffer and result.memory not in memories.values():

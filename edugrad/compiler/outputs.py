@@ -34,6 +34,8 @@ class Outputs:
                 if not any(step.outputs == each.outputs for each in self.view_steps):
                     self.view_steps.append(replace(step, inputs=(follow(step.inputs[0]),)))
                 return value
+            if tensors[value]._array is not recorder.arrays[value]:
+                raise cannot("a view of a tensor whose shape or .data it then changes", "Write t() for t_().")
             if tensors[value] in inputs:
                 return inputs[tensors[value]]
             if (latest := recorder.value_of(tensors[value])) not in self.made:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from edugrad import backend, layout
+from edugrad import backend
 from edugrad._tensor import Tensor
 from edugrad.autograd.graph import NO_EDGE, Node, gradient_edge
 from edugrad.backend import Array
+from edugrad.compiler import runtime
 from edugrad.compiler.passes import remove_dead_code
 from edugrad.compiler.refusals import cannot
 from edugrad.compiler.static_graph import Graph, Step, Value
@@ -47,13 +48,12 @@ class Recorder(Tracer, Compiling):
         self.tensors: dict[Value, Tensor] = {}
         self.by_array: dict[int, Value] = {}  # `detach()` is no operator, but it keeps the very array
         self.by_place: dict[object, list[Value]] = {}  # by where the elements lie
-        self.arrays: list[Array] = []  # kept alive, so that no id or address is used twice
+        self.arrays: dict[Value, Array] = {}  # as they were then: a tensor may get another, as by `t_()`
         self.adopted: dict[int, Array] = {}  # what the factories made, by address
         for x in inputs:
             if any(other is not x and other._array is x._array for other in inputs):
                 x._array = backend.strided_view(x._flat, x._geometry)  # the same, under another id
         self.inputs = [self.new_value(x, name=name) for x, name in inputs.items()]
-        self.seen_first = {value: self.tensors[value]._array for value in self.inputs}
         self.before: dict[Value, Array] = {}  # the elements that an input or a constant had at first
         self.counts = [(x._counter.version, x._counter.updates) for x in inputs]
         self.histories = {each: _history(each) for x in inputs for each in (x, x._base) if each is not None}
@@ -87,7 +87,7 @@ class Recorder(Tracer, Compiling):
     def write_started(self, target: Tensor) -> None:
         owner = self.owners[self.value_of(target)]
         if owner not in self.before and (owner in self.captured or owner in self.inputs):
-            self.before[owner] = _copy_of(self.tensors[owner])
+            self.before[owner] = runtime.copy(self.arrays[owner])[0]
 
     def array_adopted(self, array: Array, source: Array) -> None:
         if not self.in_backward:  # where a checkpoint may have wound the streams back for a while
@@ -138,7 +138,7 @@ class Recorder(Tracer, Compiling):
         value = super().new_value(tensor, shares_with, name)
         self.tensors[value] = tensor
         self.by_array.setdefault(id(tensor._array), value)
-        self.arrays.append(tensor._array)
+        self.arrays[value] = tensor._array
         if tensor.numel():
             self.by_place.setdefault(_place(tensor._array), []).append(value)
         return value
@@ -180,7 +180,7 @@ class Recorder(Tracer, Compiling):
 
     def constant(self, value: Value) -> Array:
         """The elements that a constant had when the function made it."""
-        return self.before[value] if value in self.before else _copy_of(self.tensors[value])
+        return self.before[value] if value in self.before else runtime.copy(self.arrays[value])[0]
 
     def graph(self, inputs: list[Value], steps: list[Step], outputs: list[Value]) -> Graph:
         """These steps without their dead code, and with the inputs that are then left."""
@@ -195,8 +195,8 @@ class Recorder(Tracer, Compiling):
             generator.set_state(state)
         for value in reversed(self.before):
             if value in self.inputs:
-                with backend.selected((x := self.tensors[value]).device):
-                    x._array[...] = self.before[value]
+                with backend.selected(backend.device_of(self.arrays[value])):
+                    self.arrays[value][...] = self.before[value]
         for value, counts in zip(self.inputs, self.counts):
             if value in self.written:
                 x = self.tensors[value]
@@ -215,11 +215,3 @@ def _history(x: Tensor) -> dict[str, Any]:
 def _place(array: Array) -> object:
     steps = tuple(itertools.compress(array.strides, (size > 1 for size in array.shape)))
     return backend.address(array), array.shape, steps, array.dtype
-
-
-def _copy_of(x: Tensor) -> Array:
-    """With the same strides, whatever they are."""
-    shape, strides, offset = geometry = x._geometry
-    with backend.selected(x.device):
-        flat = x._flat[offset : max(layout.extent(geometry), offset)].copy()
-        return backend.strided_view(flat, layout.Geometry(shape, strides))

@@ -83,7 +83,7 @@ class TracingCall:
         """Whether something other than an operator has changed an input, as `.data =` or `detach_()` do."""
         recorder, x = self.recorder, self.recorder.tensors[value]
         is_flipped = x._requires_grad != recorder.histories[x]["_requires_grad"]
-        return x._array is not recorder.seen_first[value] or (is_flipped and value not in recorder.written)
+        return x._array is not recorder.arrays[value] or (is_flipped and value not in recorder.written)
 
     def is_fixed(self, x: Tensor) -> bool:
         """Whether a tensor that the function kept depends on none of its inputs."""

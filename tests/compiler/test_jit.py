@@ -150,6 +150,22 @@ def test_writes_to_inputs_happen_once_a_call():
     assert f(x[0], x[1, 1:]).item() == 27
 
 
+def test_tensors_that_change_their_shape_or_data_in_place():
+    def f(x):
+        ramp, y = edugrad.arange(2.0), (x * 2).t_()
+        total = x.t() * ramp + (ramp.unsqueeze_(1) * x).t() * y
+        y.data = y.data.exp()
+        x.data.mul_(1.5)
+        return total, y
+
+    compiled, a, b = jit(f), table.clone(), table.clone()
+    for _ in range(2):
+        for pair in zip((*compiled(a), a), (*f(b), b)):
+            close(*pair)
+    with pytest.raises(RuntimeError, match="whose shape or .data it then changes"):
+        jit(lambda x: ((y := x * 2)[0], y.t_()))(table)
+
+
 def test_a_recorded_write_gives_an_input_a_new_history():
     f = jit(lambda x, w: x.mul_(w).sum())
     for _ in range(2):
@@ -292,6 +308,7 @@ def test_a_transformer_with_masks():
         lambda x: edugrad.manual_seed(0) and edugrad.rand(2),
         lambda x: edugrad.randint_like(x, 5),
         lambda x: x.to_sparse(),
+        lambda x: x * x.storage()[0],
         lambda x: x.view(edugrad.int32),
         lambda x: (x.detach().requires_grad_() * 2).sum().backward(),
     ],
