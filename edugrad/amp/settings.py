@@ -23,7 +23,7 @@ def is_autocast_enabled(device_type: str = "cuda") -> bool:
 def set_autocast_enabled(device_type: str | bool, enabled: bool | None = None) -> None:
     """Switch autocast on or off, with no block. A lone flag is for CUDA."""
     if isinstance(device_type, bool):
-        device_type, enabled = "cuda", device_type
+        return set_autocast_enabled("cuda", device_type)
     if not isinstance(enabled, bool):
         raise TypeError(f"set_autocast_enabled(): argument 'enabled' must be bool, not {enabled!r}")
     device = checked_type(device_type)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from edugrad._runtime.callers import user_frames
+from edugrad._runtime.callers import user_stacklevel
 from edugrad._tensor import Tensor
 from edugrad.compiler.static_graph import Graph, Step, Value
 from edugrad.errors import advice
@@ -138,8 +138,7 @@ def trace_graph(function: Callable[..., Any], *example_inputs: Tensor) -> Graph:
 
 
 def warn(message: str) -> None:
-    depth, _ = next(user_frames(), (1, None))
-    warnings.warn(message, TracerWarning, stacklevel=depth)
+    warnings.warn(message, TracerWarning, stacklevel=user_stacklevel())
 
 
 def refusal(what: str, fix: str) -> NotImplementedError:
