@@ -73,6 +73,7 @@ class Tensor:
     output_nr: int = 0  # which output of `_grad_fn` this is
     retains_grad: bool = False
     _accumulator: weakref.ref[AccumulateGrad] | None = None
+    _is_spare: bool = False  # a contiguous gradient that compiled code made for one leaf alone
     _leaf_hooks: dict[int, Hooks] | None = None
     _after_accumulate: leaf_hooks.AfterAccumulate | None = None
 

@@ -7,7 +7,8 @@ from typing import Any
 from edugrad import backend, inplace
 from edugrad._tensor import Tensor
 from edugrad.autograd import entry_points
-from edugrad.autograd.graph import Grads, Node, gradient_edge
+from edugrad.autograd.current_pass import running
+from edugrad.autograd.graph import AccumulateGrad, Grads, Node, gradient_edge
 from edugrad.autograd.keeping import SavedStatistic
 from edugrad.autograd.saved import SavedTensor, freed_error, packing
 from edugrad.backend import Array
@@ -129,10 +130,21 @@ class CompiledBackward(Node):
         results = quiet().run(backward.run, *seeds, *self.arrays, *unpacked)
         arrays = dict(zip(backward.lowered.outputs, results))
         reached = map(any, zip(*(row for row, is_given in zip(trace.reaches, given) if is_given)))
-        return [
+        outgoing: list[Any] = [
             wrap(runtime.view(arrays[found.buffer], *found[1:])) if found and is_reached else None
             for found, is_reached in zip(trace.gradients, reached)
         ]
+        self.offer_spares(outgoing)
+        return outgoing
+
+    def offer_spares(self, outgoing: list[Any]) -> None:
+        """A leaf copies the gradient that it is sent. It need not, if nobody else can have seen that one."""
+        if running.backward is None or running.backward.is_partial or self.post_hooks or modes.observers:
+            return
+        for index in self.trace.spare:
+            node = self.next_functions[index][0]
+            if type(node) is AccumulateGrad and not node.tensor_hooks and outgoing[index] is not None:
+                outgoing[index]._is_spare = True
 
     def replay(self, grads: Grads) -> Grads:
         """Compiled code records nothing. For `create_graph`, run the traced operators again, uncompiled."""

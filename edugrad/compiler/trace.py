@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from edugrad import layout
 from edugrad.compiler.backends import Pass
 from edugrad.compiler.differentiating import Interior
 from edugrad.compiler.lowering import Lowering
@@ -100,4 +102,10 @@ class Trace:
         backward, earlier = simplify(backward), {*forward.inputs, *forward.buffers()}
         used = dict.fromkeys([*backward.buffers(), *backward.outputs])
         self.saved = [buffer for buffer in used if buffer in earlier and buffer.constant is None]
+        uses = Counter([*(x.buffer for x in regions), *self.seeds, *self.saved])
+        self.spare = [  # the gradients that have a new, contiguous buffer to themselves
+            index
+            for index, x in enumerate(self.gradients)
+            if x and uses[x.buffer] == 1 and x.fills_buffer and layout.is_contiguous(x.geometry)
+        ]
         return replace(backward, inputs=self.seeds + self.saved)

@@ -42,6 +42,9 @@ def contiguous(input: Tensor, memory_format: MemoryFormat = contiguous_format) -
 def clone_like(input: Tensor, model: Tensor) -> Tensor:
     """A copy whose strides are in the same order as `model`'s."""
     if model._array.flags.c_contiguous or not layout.is_dense(model._geometry):
+        if input._is_spare:  # nobody else holds it, so it is as good as a copy
+            del input._is_spare
+            return input
         return call(Clone, input, contiguous=True)
     return input.new_empty_strided(model.shape, model.stride()).copy_(input)
 

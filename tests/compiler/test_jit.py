@@ -209,6 +209,20 @@ def test_retain_graph_and_versions():
     jit(lambda x: x * 2)(x).add_(1).sum().backward()  # nothing saved that result
 
 
+@pytest.mark.parametrize(
+    "function", [lambda a, b: (a + b) * 2, lambda a, b: a + b, lambda a, b: a * b, lambda a, b: a.sum() * b]
+)
+def test_each_grad_has_memory_of_its_own(function):
+    a, b, seed, hooked = leaf(3), leaf(3), edugrad.ones(3), []
+    b.register_hook(hooked.append)
+    for given in ((a, b), (a, leaf(3))):
+        a.grad = None
+        jit(function)(*given).backward(seed)
+        held = [a.grad, given[1].grad, seed, *hooked[:1]]
+        assert len({x.data_ptr() for x in held}) == 4 - (hooked[0].data_ptr() == seed.data_ptr())
+        assert a.grad.is_contiguous() and a.grad.clone_like(a) is not a.grad
+
+
 def test_what_no_gradient_reaches_gets_none():
     f = jit(lambda a, b, unused: (a * 2, (a * 0).sqrt() + b))  # the second has an infinite slope
     a, b, unused = leaf(3), leaf(3), leaf(3)
