@@ -41,6 +41,6 @@ class Finder:
 
 def stand_in_for_pytorch() -> None:
     """`torch` is the very module `edugrad`, so from here on both give PyTorch's version."""
-    if not isinstance(edugrad.__version__, version.TorchVersion):
+    if not version.is_standing_in():
         edugrad.__version__ = version.__version__
         sys.meta_path.insert(0, Finder())

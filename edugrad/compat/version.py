@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable
 
 from edugrad.backend import cuda as _cuda
@@ -42,6 +43,11 @@ class TorchVersion(str):
 __version__ = TorchVersion(f"{TESTED_TORCH}+edugrad")
 debug = False
 hip = rocm = xpu = None
+
+
+def is_standing_in() -> bool:
+    """Whether this process runs under `edugrad run`, where edugrad gives PyTorch's version as its own."""
+    return sys.modules["edugrad"].__version__ is __version__
 
 
 def __getattr__(name: str) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from typing import Any
 
 import numpy as np
@@ -116,8 +117,8 @@ def write(tensor: Tensor, values: Values) -> None:
     tensor.data.copy_(from_numpy(values.reshape(tensor.shape)))
 
 
-def describe(tensor: Tensor) -> str:
-    return f"{tensor.numel()} x {tensor.dtype.name}"
+def describe(values: Tensor | Values) -> str:
+    return f"{math.prod(values.shape)} x {values.dtype.name}"
 
 
 def mpi_operation(world: World, op: ReduceOp, values: Values) -> Any:

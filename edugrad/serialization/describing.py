@@ -13,6 +13,7 @@ import numpy as np
 
 from edugrad import backend, dtypes, layout, nn
 from edugrad._tensor import Tensor
+from edugrad.compat.version import is_standing_in
 from edugrad.dispatch import wrap
 from edugrad.errors import advice
 from edugrad.nn.modules.module import REGISTRIES
@@ -42,6 +43,8 @@ class Describer:
         self._seen: dict[int, tuple[Any, Node]] = {}  # keeping the value keeps its id from being used again
         self._storages: dict[Any, int] = {}
         self._shared = 0
+        # Programs written for edugrad are told to save a state_dict, unless they list their class.
+        self._takes_objects = is_standing_in()
 
     def describe(self, value: Any, path: str) -> Any:
         kind = type(value)
@@ -112,7 +115,10 @@ class Describer:
         base = next((each for each in _ALL_BASES if isinstance(value, each)), object)
         obstacle = classes.obstacle(kind, base)
         if base is object:
-            if not classes.is_made_of_attributes(kind) or not hasattr(value, "__dict__"):
+            self._takes_objects |= classes.is_listed_as_safe(kind)
+            if not (
+                self._takes_objects and classes.is_made_of_attributes(kind) and hasattr(value, "__dict__")
+            ):
                 _refuse(value, path, "a checkpoint holds data, never code")
             if obstacle:
                 _refuse(value, path, f"{obstacle}, which load() would not run")

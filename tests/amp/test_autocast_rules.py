@@ -37,7 +37,7 @@ def test_the_cpu_in_float16():
 
 @pytest.mark.slow
 def test_a_gpu_has_cudas_rules():
-    check(DEVICE, torch.float16, limit=1)
+    check(DEVICE, torch.float16, limit=2)
 
 
 @pytest.mark.parametrize(

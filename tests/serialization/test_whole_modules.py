@@ -11,6 +11,12 @@ import safetensors.numpy
 
 import edugrad
 from edugrad import nn
+from edugrad.compat import version
+
+
+@pytest.fixture(autouse=True)
+def _as_under_edugrad_run(monkeypatch):
+    monkeypatch.setattr(edugrad, "__version__", version.__version__)
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,14 @@ def test_a_model_and_its_optimizer_train_on(monkeypatch):
     assert (repr(again[0]), again[0].config) == (repr(model), Config())
     assert again[0].body[2].weight is again[0].embedding.weight
     assert [step(*again), step(*again)] == [step(*run), step(*run)]
+
+
+def test_elsewhere_a_module_is_refused_until_its_class_is_listed(monkeypatch):
+    monkeypatch.undo()
+    with pytest.raises(TypeError, match="Save its state_dict"):
+        stream_of({"model": Net(Config())})
+    with edugrad.serialization.safe_globals([Net]):
+        assert type(edugrad.load(stream_of(Net(Config())), weights_only=False)) is Net
 
 
 def test_its_tensors_have_the_names_of_its_state_dict():

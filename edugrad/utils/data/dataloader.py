@@ -6,7 +6,6 @@ import functools
 import itertools
 import math
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Self, TypeVar
 
@@ -164,20 +163,12 @@ class WorkerIterator(_Epoch):
             iter(loader._index_sampler)  # unused: PyTorch asks twice, and a sampler may draw when asked
             self.pool = Pool(loader, base_seed=draw_seed(loader.generator))
         loader._pool = self.pool if loader.persistent_workers else None
-        self.pool.begin_epoch(iter(loader._index_sampler))
+        # Persistent workers serve one epoch at a time, so a new iterator starts the older ones again too.
+        self.indices = self.pool.indices.restart(iter(loader._index_sampler))
+        self.turns = self.pool.begin_epoch()
         for _ in range(loader.prefetch_factor or 0):
             for worker in range(loader.num_workers):
                 self.hand_out(worker)
-
-    # Persistent workers serve one epoch at a time, so a new iterator starts the older ones again too.
-    @property
-    def indices(self) -> Iterator[Any]:
-        return self.pool.indices
-
-    @property
-    def turns(self) -> deque[int]:
-        """For each batch that is owed, the worker that owes it."""
-        return self.pool.turns
 
     def hand_out(self, worker: int) -> None:
         for indices in itertools.islice(self.indices, 1):  # the next list, if there is one

@@ -13,7 +13,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 from edugrad._runtime import pipe_files
 from edugrad._runtime.child_process import Link
@@ -26,6 +26,17 @@ _START_SECONDS = 30
 _pools: weakref.WeakSet[Pool] = weakref.WeakSet()
 
 
+class SharedIndices(Iterator[Any]):
+    """The current epoch's lists of indices, for every iterator that uses one pool."""
+
+    def restart(self, indices: Iterator[Any]) -> Self:
+        self.current = indices
+        return self
+
+    def __next__(self) -> Any:
+        return next(self.current)
+
+
 class Pool:
     """The processes end when this is stopped or dropped, and also if this process dies."""
 
@@ -33,7 +44,7 @@ class Pool:
         self.timeout = loader.timeout
         self.processes: list[Any] = []
         self.pipes: list[Any] = []
-        self.indices: Iterator[Any] = iter(())
+        self.indices = SharedIndices()
         self.turns: deque[int] = deque()
         self.started: set[int] = set()
         self.stop = weakref.finalize(self, _stop, self.processes, self.pipes)
@@ -71,13 +82,13 @@ class Pool:
             raise
         file.close()
 
-    def begin_epoch(self, indices: Iterator[Any]) -> None:
-        """Discard what an unfinished epoch left."""
+    def begin_epoch(self) -> deque[int]:
+        """Discard what an unfinished epoch left. Returns the queue of the workers that owe a batch."""
         while self.turns:
             self.receive(self.turns.popleft())
         for worker in range(len(self.pipes)):
             self._send_bytes(worker, b"")
-        self.indices = indices
+        return self.turns
 
     def send(self, worker: int, indices: Any) -> None:
         self._send_bytes(worker, self.links[worker].dumps(indices, compact=True))
