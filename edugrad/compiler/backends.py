@@ -13,10 +13,8 @@ import numpy as np
 from edugrad import backend
 from edugrad.compiler import runtime
 from edugrad.compiler.fusion import fuse
-from edugrad.compiler.parallel import together
 from edugrad.compiler.program import Program
 from edugrad.compiler.source import SourceWriter
-from edugrad.threads import get_num_threads
 
 TYPES = {
     name: getattr(np, name)
@@ -28,7 +26,7 @@ TYPES = {
     )
 }
 SHARED = {"np": np, "nan": np.nan, "inf": np.inf, **TYPES}
-HELPERS = {each.__name__: each for each in (runtime.flat, runtime.view, runtime.empty, backend.erf, together)}
+HELPERS = {each.__name__: each for each in (runtime.flat, runtime.view, runtime.empty, backend.erf)}
 # What a loop calls for one element, when Python runs it. `scalars` has the same for numba.
 PYTHON_SCALARS = {
     "exp": np.exp,
@@ -49,8 +47,7 @@ class Pass:
 
     def __init__(self, lowered: Program, backend_name: str) -> None:
         self.lowered, self.fused = lowered, fuse(lowered)
-        threads = get_num_threads() if backend_name == "numba" else 1
-        writer = SourceWriter(self.fused, backend_name != "numpy", threads)
+        writer = SourceWriter(self.fused, with_loops=backend_name != "numpy")
         loops = [f"def {name}{text}" for text, (name, _) in writer.loops.items()]
         self.source = "\n\n\n".join([*loops, writer.function()]) + "\n"
         names = {name: _loop(text, is_short, backend_name) for text, (name, is_short) in writer.loops.items()}

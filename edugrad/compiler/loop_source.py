@@ -10,7 +10,6 @@ import numpy as np
 from edugrad.compiler.formulas import FORMULAS
 from edugrad.compiler.fusion import table_of
 from edugrad.compiler.program import REDUCTIONS, Buffer, Loop, Primitive, Region
-from edugrad.layout import extent
 
 COMBINE = {"sum": "plus", "max": "larger", "min": "smaller"}
 LONGEST_SUM = 1024  # more float32 numbers than this are added up in float64, as eager's are
@@ -128,10 +127,9 @@ class LoopWriter:
             value, source = total, wide
         if passes == 1:
             return self.after[depth].append(f"{slot} = {value}")
-        wide, length = _collecting_dtype(primitive, passes), extent(output.geometry._replace(offset=0))
+        wide, length = _collecting_dtype(primitive, passes), output.buffer.length
         if wide == dtype:
-            stop = "" if length == output.buffer.length else length
-            self.before[0].append(f"{array}[:{stop}] = {literal(_start(primitive.name, dtype))}")
+            self.before[0].append(f"{array}[:] = {literal(_start(primitive.name, dtype))}")
         else:
             totals = self.assign(f"np.zeros({length})", 0)
             self.after[0] += [f"for i0 in range({length}):", f"    {array}[i0] = {totals}[i0]"]

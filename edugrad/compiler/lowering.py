@@ -21,7 +21,7 @@ from edugrad.errors import quiet
 from edugrad.layout import Geometry
 
 GENERATED_NAME = re.compile(
-    r"[tvi]\d+|(loop|call)_\w+|np|flat|view|empty|together|nan|inf|erf|\w*(float|int)\d+|bool_"
+    r"[tvi]\d+|(loop|call)_\w+|np|flat|view|empty|nan|inf|erf|\w*(float|int)\d+|bool_"
 )
 
 

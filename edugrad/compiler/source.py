@@ -11,7 +11,6 @@ import numpy as np
 from edugrad import layout
 from edugrad.compiler.formulas import INFIX
 from edugrad.compiler.loop_source import LoopWriter, literal, type_name
-from edugrad.compiler.parallel import pieces_of_loop, pieces_of_product
 from edugrad.compiler.program import REDUCTIONS, Buffer, Call, Loop, Primitive, Program, Region
 from edugrad.shapes import Shape
 
@@ -21,8 +20,8 @@ WORTH_FREEING = 2**14  # elements. A smaller array may stay until the function r
 class SourceWriter:
     """Each buffer is a variable, which holds an array of the buffer's own shape and strides."""
 
-    def __init__(self, program: Program, with_loops: bool, threads: int) -> None:
-        self.program, self.with_loops, self.threads = program, with_loops, threads
+    def __init__(self, program: Program, with_loops: bool) -> None:
+        self.program, self.with_loops = program, with_loops
         self.loops: dict[str, tuple[str, bool]] = {}  # from a loop's text to its name and `is_short`
         self.objects: dict[str, Any] = {}  # the constants and kernels that the source names
         self.defined = set(program.inputs)
@@ -48,8 +47,6 @@ class SourceWriter:
             self.write_loop(step)
         elif isinstance(step, Call):
             self.write_call(step)
-        elif step.name == "matmul" and len(pieces := pieces_of_product(step, self.threads)) > 1:
-            self.write_calls("np.matmul", [list(map(self.array, piece)) for piece in pieces])
         else:
             self.write_primitive(step)
 
@@ -95,10 +92,11 @@ class SourceWriter:
     # Steps
 
     def write_loop(self, loop: Loop) -> None:
-        writers = list(map(LoopWriter, pieces_of_loop(loop, self.threads)))
-        name = f"loop_{len(self.loops) + 1}"
-        name, _ = self.loops.setdefault(writers[0].text(), (name, writers[0].is_short))
-        self.write_calls(name, [[self.flat(b, each.starts[b]) for b in each.arrays] for each in writers])
+        writer = LoopWriter(loop)
+        name, _ = self.loops.setdefault(writer.text(), (f"loop_{len(self.loops) + 1}", writer.is_short))
+        self.body.append(
+            f"{name}({', '.join(self.flat(each, writer.starts[each]) for each in writer.arrays)})"
+        )
 
     def flat(self, buffer: Buffer, start: int) -> str:
         array = self.variable(buffer)
@@ -107,13 +105,6 @@ class SourceWriter:
         elif len(buffer.geometry.shape) != 1:
             array = f"{array}.ravel()"
         return f"{array}[{start}:]" if start else array
-
-    def write_calls(self, function: str, pieces: list[list[str]]) -> None:
-        if len(pieces) == 1:
-            self.body.append(f"{function}({', '.join(pieces[0])})")
-        else:
-            tuples = (f"({', '.join(arguments)}{',' * (len(arguments) == 1)})" for arguments in pieces)
-            self.body.append(f"together({function}, {', '.join(tuples)})")
 
     def write_call(self, call: Call) -> None:
         def named(prefix: str, value: Any) -> str:

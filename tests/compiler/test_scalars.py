@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import edugrad
-from edugrad.compiler import backends, jit, parallel
+from edugrad.compiler import jit
 
 pytest.importorskip("numba")
 
@@ -54,17 +54,3 @@ def test_integers_wrap_as_they_do_in_numpy(dtype):
     a, b = (edugrad.tensor(values).to(dtype) for values in ([0, 1, 127, -128, 200], [0, 255, 127, -1, 3]))
     for got, expected in zip(jit(f, backend="numba")(a, b), f(a, b), strict=True):
         np.testing.assert_array_equal(got.numpy(), expected.numpy(), strict=True)
-
-
-def test_loops_and_products_that_are_cut_into_pieces(monkeypatch):
-    def f(x, b):
-        y = x * b + 1
-        return y.sum(0), (y @ y.mT).relu().sum(2)
-
-    monkeypatch.setattr(backends, "get_num_threads", lambda: 3)
-    monkeypatch.setattr(parallel, "LEAST_WORK", 1)
-    compiled, inputs = jit(f, backend="numba"), (edugrad.randn(6, 4, 5), edugrad.randn(5))
-    edugrad.testing.assert_close(compiled(*inputs), f(*inputs))
-    assert compiled.source.count("together(") == 3
-    square = edugrad.randn(6, 6)
-    edugrad.testing.assert_close(jit(lambda x: x - x.t(), backend="numba")(square), square - square.t())
