@@ -24,7 +24,8 @@ test-all: test
 test-gpu: .venv/.dev
 	$(BIN)/python benchmarks/gpu.py --check
 	EDUGRAD_TEST_DEVICE=cuda:0 $(BIN)/python -m pytest tests/backend tests/kernels tests/ops/test_pytorch_samples.py \
-		tests/ops/test_rarer_operators.py tests/ops/test_out.py \
+		tests/ops/test_rarer_operators.py tests/ops/test_out.py tests/ops/test_half_samples.py tests/test_halves.py \
+		tests/amp tests/nn/test_attention_blocks.py tests/utils/test_checkpoint.py \
 		tests/nn/parallel/test_data_parallel.py tests/nn/test_layers.py tests/optim/test_training.py
 	$(BIN)/python benchmarks/gpu.py
 
