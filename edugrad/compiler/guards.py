@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import dis
 import functools
-import hashlib
 import os
 import sys
 import sysconfig
@@ -133,6 +132,8 @@ class Signature:
             self.facts.append((path, Same, Same(value)))
             self.add_class(path, value)
         elif isinstance(value, np.ndarray):
+            import hashlib  # slow to import
+
             digest = hashlib.blake2b(value.tobytes(), digest_size=8).hexdigest()
             self.facts.append((path, kind, (value.shape, value.dtype, value.strides, digest)))
         elif isinstance(value, Generator):

@@ -8,10 +8,8 @@ import io
 import multiprocessing
 import os
 import pickle
-import shutil
 import signal
 import sys
-import tempfile
 import threading
 import time
 import traceback
@@ -59,6 +57,8 @@ class ProcessContext:
     def __init__(self) -> None:
         self.processes: list[Any] = []
         self._running: dict[int, int] = {}  # from a process's sentinel to its number
+        import tempfile  # slow to import
+
         self._tracebacks = tempfile.TemporaryDirectory(prefix="edugrad-spawn-")
 
     def pids(self) -> list[int]:
@@ -218,5 +218,7 @@ def _end_with_parent(folder: Path) -> None:
     """Even a parent that is killed leaves nothing behind."""
     parent: Any = multiprocessing.parent_process()
     parent.join()
+    import shutil  # slow to import
+
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from edugrad.modes import modes
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 
 class _Kept(threading.local):
@@ -32,6 +35,8 @@ def run_in_threads(work: Callable[[int], None], count: int) -> None:
 
 
 def _thread(number: int) -> ThreadPoolExecutor:
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
     key = os.getpid(), number  # threads do not survive a fork
     if key not in _kept.threads:
         _kept.threads[key] = ThreadPoolExecutor(1, f"replica {number}")
