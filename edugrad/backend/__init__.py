@@ -17,7 +17,7 @@ from edugrad.backend import cuda, cuda_memory, sim
 from edugrad.backend.coo import CooArray
 from edugrad.backend.devices import CPU, DeviceLike, device, spelled_out
 from edugrad.backend.stand_in import StandIn
-from edugrad.dtypes import FLOAT_KINDS, PYTHON_NUMBERS, converted
+from edugrad.dtypes import HALF_CODES, PYTHON_NUMBERS, converted
 from edugrad.errors import advice, quiet
 from edugrad.layout import Geometry
 
@@ -213,13 +213,21 @@ def extremes(indices: Array) -> tuple[int, int]:
 def add_at(target: Array, key: Any, values: Array) -> None:
     """`target[key] += values` with repeats. A GPU's threads can add safely only to 4 or 8 bytes at once."""
     xp = array_module(target)
-    is_float = target.dtype.kind in FLOAT_KINDS  # halves would stall, on any device
-    if target.itemsize >= 4 or (xp is np and not is_float):
+    if xp is np or target.itemsize >= 4:
         xp.add.at(target, key, values)
     else:
-        wide = target.astype(np.float32 if is_float else np.int32)
-        xp.add.at(wide, key, values.astype(wide.dtype))
+        wide = target.astype(np.int32)
+        xp.add.at(wide, key, values.astype(np.int32))
         target[...] = wide
+
+
+def accumulate_at(target: Array, key: Any, values: Array) -> None:
+    """`add_at`, with halves summed in float32: their own sums would stall."""
+    if target.dtype.char not in HALF_CODES:
+        return add_at(target, key, values)
+    wide = target.astype(np.float32)
+    add_at(wide, key, values.astype(np.float32))
+    target[...] = wide
 
 
 def erf(array: Array) -> Array:

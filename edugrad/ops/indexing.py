@@ -121,7 +121,7 @@ def add_at(target: Array, key: tuple[Any, ...], values: Array) -> None:
     # add.at is far faster on flat indices.
     slots = key[0] if target.ndim == 1 else xp.arange(target.size).reshape(target.shape)[key]
     flat = xp.ascontiguousarray(target).reshape(-1)
-    backend.add_at(flat, slots.reshape(-1), xp.broadcast_to(values, slots.shape).reshape(-1))
+    backend.accumulate_at(flat, slots.reshape(-1), xp.broadcast_to(values, slots.shape).reshape(-1))
     if not target.flags.c_contiguous:
         target[...] = flat.reshape(target.shape)
 

@@ -111,7 +111,7 @@ class ToDense(Op):
     @staticmethod
     def forward(a: Array) -> Array:
         dense = array_module(a.values).zeros(a.shape, a.dtype)
-        backend.add_at(dense, tuple(a.indices), a.values)
+        backend.accumulate_at(dense, tuple(a.indices), a.values)
         return dense
 
     @classmethod
@@ -143,7 +143,7 @@ def coalesce(input: Tensor) -> Tensor:
     with backend.selected(input.device):
         slots, positions = xp.unique(xp.ravel_multi_index(tuple(coo.indices), coo.shape), return_inverse=True)
         sums = xp.zeros(slots.shape, coo.dtype)
-        backend.add_at(sums, positions, coo.values)
+        backend.accumulate_at(sums, positions, coo.values)
         return wrap(CooArray(xp.stack(xp.unravel_index(slots, coo.shape)), sums, coo.shape, coalesced=True))
 
 

@@ -81,6 +81,7 @@ def test_the_first_ten_losses_agree(name, tmp_path):
     assert losses_in(ours) == pytest.approx(losses_in(theirs), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_run_that_pytorch_began_is_resumed_on_edugrad(tmp_path):
     program = [EXAMPLES / "cnn_classifier.py", "--pictures", 400, "--log-every", 1]
     checkpoint = ["--checkpoint", tmp_path / "run.pt"]

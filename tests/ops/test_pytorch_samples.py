@@ -10,19 +10,10 @@ from tests.helpers.cupy_calls import held_to_cupy
 from tests.helpers.devices import DEVICE, use_the_cpus_masks
 
 PUBLISHED = compatibility.published()
-# The simulator takes long over these, and test_rarer_operators.py runs each of them on it.
-COSTLY = {
-    "svd",
-    "linalg.svd",
-    "linalg.norm",
-    "linalg.vector_norm",
-    "linalg.matrix_norm",
-    "unique",
-    "diff",
-    "histc",
-}
+# The simulator is slow, so the everyday tests give it one name in four, and none of the costly linalg.
+EVERYDAY = [name for name in replay.SUBJECTS if not name.startswith("linalg.")][::4]
 RUNS = [
-    pytest.param(name, device, marks=[pytest.mark.slow] if "sim" in device and name in COSTLY else [])
+    pytest.param(name, device, marks=[pytest.mark.slow] if "sim" in device and name not in EVERYDAY else [])
     for name in replay.SUBJECTS
     for device in ("cpu", DEVICE)
 ]

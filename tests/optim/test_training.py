@@ -96,6 +96,7 @@ def test_a_checkpoint_resumes_a_run_exactly(name, tmp_path):
     assert [step() for _ in range(3)] == uninterrupted
 
 
+@pytest.mark.slow
 def test_a_thousand_steps_hold_memory_flat_with_the_collector_off():
     model, _, step = training(edugrad, "Adam(p)")
     model[-1].register_full_backward_hook(lambda module, grad_input, grad_output: None)

@@ -15,7 +15,7 @@ GUIDES = [stage.guide for stage in STAGES.values()]
 
 
 def test_the_map_has_every_chapter_in_order():
-    assert [int(name[:2]) for name in ON_THE_MAP] == list(range(19))
+    assert [int(name[:2]) for name in ON_THE_MAP] == list(range(22))
     assert exercises.chapters() == ON_THE_MAP
     assert [path.stem for path in authoring.written_notebooks()] == ON_THE_MAP * 2 + GUIDES
     assert "14 GPU; 15 Data parallel" in course.map().text

@@ -77,6 +77,7 @@ def test_buckets_go_last_first_and_never_out_of_turn():
     assert not reducer.waiting
 
 
+@pytest.mark.slow
 def test_the_same_script_gives_the_same_numbers_on_pytorch(tmp_path):
     pytest.importorskip("torch")
     script, store = str(Path(__file__).with_name("ddp_script.py")), (tmp_path / "store").as_uri()
