@@ -381,8 +381,8 @@ EXERCISES = [
         ],
         errors=[
             (
-                "model.load_state_dict(partial)",
-                "With `strict=True`, a missing or unexpected key is an error.",
+                "load_state_dict(model, partial)",
+                "With `strict=True`, which is the default, a missing or unexpected key is an error.",
             ),
             (
                 "model.load_state_dict({'0.weight': torch.ones(1, 3)}, strict=False)",
